@@ -1,0 +1,57 @@
+cmake_minimum_required(VERSION 3.21)
+project(widemargin LANGUAGES CXX)
+
+if(NOT CMAKE_CXX_COMPILER_ID MATCHES "GNU|Clang")
+  message(FATAL_ERROR "widemargin needs GCC or Clang, for their vector extensions.")
+endif()
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+
+find_package(Python 3.11 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(nanobind CONFIG REQUIRED)
+find_package(Threads REQUIRED)
+
+add_library(common INTERFACE)
+target_include_directories(common INTERFACE cpp)
+# Fusing only where the source says so keeps a kernel value the same in every loop.
+target_compile_options(common INTERFACE -Wall -Wextra -ffp-contract=off -fno-math-errno)
+
+nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS
+  cpp/module.cpp
+  cpp/dual/audit.cpp
+  cpp/dual/batch.cpp
+  cpp/dual/decomposition.cpp
+  cpp/dual/newton.cpp
+  cpp/dual/pace.cpp
+  cpp/dual/row_cache.cpp
+  cpp/dual/shrinking.cpp
+  cpp/dual/working_set.cpp
+  cpp/kernel/computed_matrix.cpp
+  cpp/kernel/expansion.cpp
+  cpp/kernel/packing.cpp
+  cpp/kernel/recipe.cpp
+  cpp/kernel/stored_matrix.cpp
+  cpp/simd/dispatch.cpp
+  cpp/support/team.cpp
+  cpp/text/libsvm_text.cpp)
+target_link_libraries(_core PRIVATE common Threads::Threads)
+
+function(add_instruction_set name)
+  add_library(ops_${name} OBJECT cpp/simd/ops.cpp)
+  target_link_libraries(ops_${name} PRIVATE common)
+  target_compile_definitions(ops_${name} PRIVATE WM_TABLE=${name}_table WM_TABLE_NAME="${name}")
+  target_compile_options(ops_${name} PRIVATE ${ARGN})
+  target_link_libraries(_core PRIVATE ops_${name})
+endfunction()
+
+add_instruction_set(baseline)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64" AND NOT CMAKE_OSX_ARCHITECTURES MATCHES "arm64")
+  add_instruction_set(avx2 -mavx2 -mfma)
+  add_instruction_set(avx512 -mavx512f -mavx512dq -mavx512vl -mfma)
+  target_compile_definitions(_core PRIVATE WM_HAS_X86_TABLES)
+endif()
+
+install(TARGETS _core LIBRARY DESTINATION widemargin/native)

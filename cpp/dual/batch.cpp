@@ -1,0 +1,64 @@
+#include "dual/batch.h"
+
+#include <algorithm>
+#include <numeric>
+#include <vector>
+
+#include "dual/decomposition.h"
+#include "dual/state.h"
+#include "kernel/recipe.h"
+
+namespace widemargin {
+namespace {
+
+double rank_bound(const Kernel& kernel, double features) {
+  if (kernel.kind == KernelKind::kLinear) return features + 1;
+  if (kernel.kind != KernelKind::kPolynomial) return kInfinite;
+  double monomials = 1;
+  for (int k = 1; k <= kernel.degree && monomials < 1e9; ++k) monomials *= (features + k) / k;
+  return monomials + 1;
+}
+
+std::unique_ptr<KernelMatrix<float>> rough_matrix(const Kernel& kernel, const Points& points,
+                                                  Team& team) {
+  auto matrix = computed_matrix<float>(kernel, points, team);
+  const auto fits = [](double scale) { return scale < kLargestSingleScale; };
+  const auto shows = [](double scale) { return scale > 1 / kLargestSingleScale; };
+  const bool usable =
+      std::ranges::all_of(matrix->scales, fits) && std::ranges::any_of(matrix->scales, shows);
+  return usable ? std::move(matrix) : nullptr;
+}
+
+}  // namespace
+
+void solve_batch(const Kernel& kernel, const Points& points, std::span<const Problem> problems,
+                 const Settings& settings, Team& team, std::span<Solution> solutions,
+                 std::span<std::atomic<double>> progress) {
+  const auto began = std::chrono::steady_clock::now();
+  const bool stored = kernel.kind == KernelKind::kPrecomputed;
+  const bool wants_floats = !stored && std::ranges::any_of(problems, [&](const Problem& problem) {
+    return suits_floats(problem, settings);
+  });
+  Workshop workshop{
+      settings,
+      team,
+      stored ? stored_matrix(points, team) : computed_matrix<double>(kernel, points, team),
+      wants_floats ? rough_matrix(kernel, points, team) : nullptr,
+      rank_bound(kernel, points.features),
+      settings.cache_bytes / std::clamp<std::size_t>(problems.size(), 1, team.size()),
+      began,
+      {}};
+
+  std::vector<std::size_t> largest_first(problems.size());
+  std::iota(largest_first.begin(), largest_first.end(), 0);
+  std::ranges::stable_sort(largest_first, std::greater{},
+                           [&](std::size_t k) { return problems[k].size(); });
+  double cycles = 0;
+  for (const Problem& problem : problems) cycles += 2e3 * problem.size();
+  team.assign(problems.size(), cycles, [&](std::size_t turn) {
+    const std::size_t k = largest_first[turn];
+    solve_by_decomposition(problems[k], workshop, solutions[k], progress[k]);
+  });
+}
+
+}  // namespace widemargin

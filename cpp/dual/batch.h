@@ -1,0 +1,37 @@
+// Solves a batch of problems over one set of points, and holds what they share.
+#pragma once
+
+#include <atomic>
+#include <chrono>
+#include <memory>
+#include <mutex>
+#include <span>
+
+#include "dual/problem.h"
+#include "kernel/matrix.h"
+#include "support/team.h"
+
+namespace widemargin {
+
+// Each problem raises its entry of `progress` from 0 to 1.
+void solve_batch(const Kernel& kernel, const Points& points, std::span<const Problem> problems,
+                 const Settings& settings, Team& team, std::span<Solution> solutions,
+                 std::span<std::atomic<double>> progress);
+
+struct Workshop {
+  const Settings& settings;
+  Team& team;
+  std::unique_ptr<KernelMatrix<double>> exact;
+  std::unique_ptr<KernelMatrix<float>> rough;  // null where floats are of no use
+  double rank;                                 // an upper bound, possibly infinite
+  double cache_bytes_each;
+  std::chrono::steady_clock::time_point began;
+  std::mutex large_working_set;  // only one at a time may take the cache's budget
+
+  bool is_late() const {
+    const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - began;
+    return spent.count() > settings.seconds;
+  }
+};
+
+}  // namespace widemargin

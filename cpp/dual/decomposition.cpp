@@ -1,0 +1,306 @@
+// A solve begins in floats where it can. At the tolerance, the audit recomputes in doubles every
+// gradient that matters; if that shows a violation, rounds go on from the corrected gradient. The
+// solve moves to doubles for good when corrections keep failing, when rounding grows comparable to
+// the tolerance, or when SMO crawls and Newton's method takes over.
+#include "dual/decomposition.h"
+
+#include <optional>
+#include <thread>
+
+#include "dual/audit.h"
+#include "dual/newton.h"
+#include "dual/pace.h"
+#include "dual/shrinking.h"
+#include "dual/subproblem.h"
+#include "dual/working_set.h"
+#include "simd/dispatch.h"
+
+namespace widemargin {
+namespace {
+
+// Problems up to this size cost next to nothing, so they are solved in doubles and, if they have
+// few free variables, to the last digit.
+constexpr Index kSmallProblem = 256;
+constexpr Index kSmallFace = 64;
+
+// The error bound of floats is some tens of times their usual error, and audits correct the rest.
+constexpr double kMostBlur = 100;
+constexpr int kMostFailedAudits = 4;
+
+constexpr std::int64_t kStepsBetweenChecks = 8192;
+
+class Decomposition {
+ public:
+  Decomposition(const Problem& problem, Workshop& workshop, Solution& solution,
+                std::atomic<double>& progress)
+      : shop_(workshop),
+        solution_(solution),
+        progress_(progress),
+        state_(problem, solution),
+        active_(problem),
+        working_set_(problem),
+        audit_(problem),
+        pace_(problem.size(), workshop.rank, workshop.settings.cache_bytes) {}
+
+  void solve() {
+    std::optional<Stop> stop;
+    if (shop_.rough && suits_floats(state_.problem, shop_.settings)) stop = converge(*shop_.rough);
+    if (!stop) stop = converge(*shop_.exact);
+    report(*stop);
+  }
+
+ private:
+  // The tools of one precision.
+  template <class T>
+  struct Bench {
+    const KernelMatrix<T>& matrix;
+    RowCache<T> cache;
+    LocalProblem<T> local;
+  };
+
+  template <class T>
+  static constexpr bool kRough = sizeof(T) < sizeof(double);
+
+  double tolerance() const { return shop_.settings.tolerance; }
+
+  // Returns nothing if the precision does not suffice.
+  template <class T>
+  std::optional<Stop> converge(const KernelMatrix<T>& matrix) {
+    Bench<T> bench{matrix, {matrix, shop_.team, shop_.cache_bytes_each}, {}};
+    audit_.restart(state_, matrix);
+    double aim = kRough<T> ? 0.9 * tolerance() : 0.99 * tolerance();
+    for (int failures = 0; failures < kMostFailedAudits; ++failures, aim *= 0.7) {
+      const std::optional<Stop> stop = descend(bench, aim);
+      if (kRough<T> && (!stop || stop == Stop::kStalled || stop == Stop::kUnbounded)) break;
+      active_.restore(state_, matrix);
+      if (stop != Stop::kConverged) return stop;
+      if constexpr (!kRough<T>) polish(bench);
+      const double allowed = tolerance() - noise_;
+      if (!(allowed > 0)) break;
+      if (audit_.verify(state_, matrix, *shop_.exact, allowed) <= allowed) return Stop::kConverged;
+    }
+    active_ = ActiveSet(state_.problem);
+    if (kRough<T>) return std::nullopt;
+    audit_.restart(state_, matrix);
+    return Stop::kStalled;
+  }
+
+  // Runs rounds until the gradient at hand shows a violation within `aim`, on all variables.
+  template <class T>
+  std::optional<Stop> descend(Bench<T>& bench, double aim) {
+    for (;;) {
+      shop_.team.checkpoint();
+      const RoundPlan plan = pace_.plan(state_, active_.variables().size());
+      const Extremes extremes =
+          working_set_.choose(state_, active_.variables(), plan.room, plan.all_free);
+      const double violation = extremes.violation();
+      const double scale = scale_of_free(bench.matrix);
+      noise_ = noise_in_doubles(scale, extremes);
+      if (!std::isfinite(noise_)) return Stop::kUnbounded;
+      const double target = std::max(aim - noise_, noise_);
+      if (violation <= target) {
+        if (active_.is_whole()) return Stop::kConverged;
+        active_.restore(state_, bench.matrix);
+        continue;
+      }
+      if (const std::optional<Stop> stop = reason_to_stop()) return stop;
+      const double blur = bench.matrix.epsilon * scale * audit_.value_noise();
+      if (kRough<T> && (plan.uses_newton() || blur > kMostBlur * tolerance())) {
+        return std::nullopt;
+      }
+      if (!run_round(bench, plan, extremes, target)) return Stop::kUnbounded;
+      report_progress(violation);
+    }
+  }
+
+  std::optional<Stop> reason_to_stop() const {
+    if (steps_left() == 0 || pace_.is_spent()) return Stop::kIterationLimit;
+    if (pace_.is_stuck()) return Stop::kStalled;
+    if (solution_.steps > 0 && shop_.is_late()) return Stop::kTimeLimit;  // no model stays empty
+    return std::nullopt;
+  }
+
+  std::int64_t steps_left() const {
+    const std::int64_t limit = shop_.settings.max_steps;
+    return limit < 0 ? std::numeric_limits<std::int64_t>::max() : limit - solution_.steps;
+  }
+
+  template <class T>
+  double scale_of_free(const KernelMatrix<T>& matrix) const {
+    double scale = 0;
+    for (const Index i : working_set_.members()) {
+      if (state_.is_free(i)) scale = std::max(scale, matrix.scales[state_.problem.rows[i]]);
+    }
+    return scale;
+  }
+
+  // How far two honest computations of the violation in doubles are likely to differ.
+  double noise_in_doubles(double scale, const Extremes& extremes) const {
+    const double level = std::max(std::abs(extremes.middle(0)), std::abs(extremes.middle(1)));
+    return 0x1p-52 * (scale * (4 * audit_.value_noise() + audit_.sum_noise()) + 4 * level);
+  }
+
+  // Returns false if the objective has no minimum.
+  template <class T>
+  bool run_round(Bench<T>& bench, const RoundPlan& plan, const Extremes& extremes, double target) {
+    std::unique_lock<std::mutex> lease;
+    if (plan.room > kOrdinaryRoom) lease = lease_large_working_set(bench);
+    // With a cache, regrowing the set would throw the stored rows away: shrink only for large
+    // gains.
+    const std::size_t least_size = bench.cache.in_use() ? 4096 : plan.room;
+    if (shop_.settings.shrinking && active_.variables().size() > least_size) {
+      active_.shrink(state_, extremes, working_set_, bench.cache.in_use() ? 0.4 : 0.2);
+    }
+    bench.cache.cover(active_.targets().points());
+    const Subproblem<T> local =
+        bench.local.load(state_, working_set_.members(), extremes, bench.cache);
+
+    // Solving far below the violation outside the working set would be wasted.
+    const bool is_everything = working_set_.members().size() == active_.variables().size();
+    const double cut = is_everything ? 1e-3 : plan.uses_newton() ? 0.01 : 0.15;
+    const double goal = std::max(cut * extremes.violation(), (is_everything ? 0.95 : 0.5) * target);
+    const Descent descent = optimise(local, plan, goal);
+    solution_.steps += descent.steps;
+    if (descent.unbounded) return false;
+
+    const Commit commit = commit_changes(bench, extremes);
+    const double values = static_cast<double>(commit.moved) * active_.variables().size();
+    pace_.record(state_, plan, descent, values * bench.matrix.cycles, extremes.violation(),
+                 commit.gain);
+    if (lease) bench.local.release();
+    return true;
+  }
+
+  template <class T>
+  Descent optimise(const Subproblem<T>& local, const RoundPlan& plan, double goal) {
+    const auto may_continue = [&] {
+      shop_.team.checkpoint();
+      return !shop_.is_late();
+    };
+    Descent descent{0, false, false};
+    const auto add = [&](const Descent& more) {
+      descent = {descent.steps + more.steps, more.finished, more.unbounded};
+      return !more.finished && !more.unbounded;
+    };
+    const std::int64_t smo_steps = std::min(plan.smo_steps, steps_left());
+    for (bool going = true; going && descent.steps < smo_steps;) {
+      const std::int64_t steps = std::min(kStepsBetweenChecks, smo_steps - descent.steps);
+      const Descent more = ops_for<T>().smo(local, goal, steps);
+      going = add(more) && more.steps == steps && may_continue();
+    }
+    if constexpr (!kRough<T>) {
+      const std::int64_t steps = std::min(plan.newton_steps, steps_left() - descent.steps);
+      if (steps > 0 && !descent.finished && !descent.unbounded) {
+        add(newton(local, goal, steps, may_continue));
+      }
+    }
+    return descent;
+  }
+
+  struct Commit {
+    std::size_t moved;
+    double gain;  // how far the objective fell
+  };
+
+  // Takes over the subproblem's answer, and updates the active variables' gradient.
+  template <class T>
+  Commit commit_changes(Bench<T>& bench, const Extremes& extremes) {
+    const Problem& problem = state_.problem;
+    struct Change {
+      Index variable;
+      double amount, old_gradient;
+    };
+    std::vector<Change> changes;
+    Moves moves;
+    bench.local.for_each_change(state_, [&](Index i, double value) {
+      const double amount = value - state_.beta[i];
+      changes.push_back({i, amount, state_.gradient[i]});
+      moves.add(problem.rows[i], amount);
+      audit_.record(bench.matrix, problem.rows[i], state_.beta[i], value);
+      state_.gradient[i] += problem.ridge_of(i) * amount;
+      state_.set(i, value);
+    });
+    active_.targets().update(state_, bench.cache, moves);
+    double gain = 0;
+    for (const auto& [i, amount, old_gradient] : changes) {
+      gain -= amount * ((old_gradient + state_.gradient[i]) / 2 - extremes.middle(state_.group(i)));
+    }
+    return {changes.size(), gain};
+  }
+
+  template <class T>
+  std::unique_lock<std::mutex> lease_large_working_set(Bench<T>& bench) {
+    bench.cache.give_up_memory();
+    std::unique_lock lease(shop_.large_working_set, std::defer_lock);
+    while (!lease.try_lock()) {
+      shop_.team.checkpoint();
+      std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    }
+    return lease;
+  }
+
+  // Finishes a small problem exactly, so that its answer does not depend on the path taken.
+  void polish(Bench<double>& bench) {
+    if (state_.size() > kSmallProblem || state_.free_count() > kSmallFace) return;
+    const Extremes extremes = state_.extremes();
+    bench.cache.cover(active_.targets().points());
+    const auto local = bench.local.load(state_, active_.variables(), extremes, bench.cache);
+    const double goal = std::max(16 * noise_, 1e-10 * tolerance());
+    if (newton(local, goal, kSmallFace, [] { return true; }).finished)
+      commit_changes(bench, extremes);
+  }
+
+  // The violation falls about geometrically, so its logarithm measures the way to go.
+  void report_progress(double violation) {
+    first_violation_ = std::max(first_violation_, violation);
+    const double done =
+        std::log(first_violation_ / violation) / std::log(first_violation_ / tolerance());
+    if (done > progress_) progress_ = std::min(done, 0.99);
+  }
+
+  void report(Stop stop) {
+    const Extremes extremes = state_.extremes();
+    double sums[kGroups] = {}, counts[kGroups] = {};
+    for (Index i = 0; i < state_.size(); ++i) {
+      if (!state_.is_free(i)) continue;
+      sums[state_.group(i)] += state_.gradient[i] - extremes.middle(state_.group(i));
+      ++counts[state_.group(i)];
+    }
+    for (int g = 0; g < kGroups; ++g) {
+      solution_.multipliers[g] = extremes.middle(g) + sums[g] / std::max(counts[g], 1.0);
+    }
+    solution_.violation = extremes.violation();
+    solution_.noise = noise_;
+    solution_.stop = stop;
+    progress_ = 1;
+  }
+
+  Workshop& shop_;
+  Solution& solution_;
+  std::atomic<double>& progress_;
+  State state_;
+  ActiveSet active_;
+  WorkingSet working_set_;
+  Audit audit_;
+  Pace pace_;
+  double noise_ = 0;
+  double first_violation_ = 0;
+};
+
+}  // namespace
+
+bool suits_floats(const Problem& problem, const Settings& settings) {
+  const auto moderate = [](Values values) {
+    return std::ranges::all_of(values, [](double x) { return std::abs(x) < 1e12; });
+  };
+  return problem.size() > kSmallProblem && settings.tolerance >= 1e-9 && moderate(problem.linear) &&
+         moderate(problem.ridge) &&
+         (!problem.ridge.empty() || (moderate(problem.lower) && moderate(problem.upper)));
+}
+
+void solve_by_decomposition(const Problem& problem, Workshop& workshop, Solution& solution,
+                            std::atomic<double>& progress) {
+  Decomposition(problem, workshop, solution, progress).solve();
+}
+
+}  // namespace widemargin

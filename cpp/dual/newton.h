@@ -1,0 +1,16 @@
+// The second-order method: an active-set solver for subproblems on which SMO crawls.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+
+#include "simd/ops.h"
+
+namespace widemargin {
+
+// Has the contract of TypedOps::smo, but its pace does not depend on the matrix's condition, and
+// the matrix may be singular or indefinite. It stops early once `may_continue` returns false.
+Descent newton(const Subproblem<double>& problem, double tolerance, std::int64_t max_steps,
+               const std::function<bool()>& may_continue);
+
+}  // namespace widemargin

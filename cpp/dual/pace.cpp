@@ -1,0 +1,73 @@
+#include "dual/pace.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace widemargin {
+namespace {
+
+constexpr double kNewtonBytesPerEntry = 16;  // the matrix, and a triangle with room to grow
+constexpr int kMostIdleRounds = 30;
+
+double smo_step_cycles(std::size_t room) { return 150 + 1.5 * room; }
+
+}  // namespace
+
+Pace::Pace(std::size_t variables, double rank, double cache_bytes)
+    : variables_(variables),
+      rank_(rank),
+      newton_room_(std::clamp<double>(std::sqrt(cache_bytes / kNewtonBytesPerEntry), kOrdinaryRoom,
+                                      1 << 15)) {}
+
+double Pace::face_size(const State& state) const {
+  return std::min<double>(state.free_count(), rank_);
+}
+
+double Pace::smo_budget() const { return std::max(2e7, 1000 * variables_); }
+
+RoundPlan Pace::plan(const State& state, std::size_t active) const {
+  const double free = state.free_count();
+  if (crawling_ && face_size(state) <= 0.9 * newton_room_) {
+    const double wanted = 1.25 * face_size(state) + 384;
+    const std::size_t room = std::min<double>(wanted, newton_room_);
+    // On a large face SMO first finds the bounds, for about the price of one factorisation.
+    const double face = face_size(state);
+    const double steps = face < 128 ? 0 : 0.3 * face * face * face / smo_step_cycles(room);
+    return {room, free <= 0.9 * room, static_cast<std::int64_t>(steps),
+            20 * static_cast<std::int64_t>(room)};
+  }
+  // Larger sets need fewer rounds, but their blocks cost more and leave the second-level cache.
+  const std::size_t room = std::min(64 + free + 2 * std::sqrt(active), 768.0);
+  return {room, false, 20 * static_cast<std::int64_t>(room), 0};
+}
+
+void Pace::record(const State& state, const RoundPlan& plan, const Descent& descent, double cycles,
+                  double violation, double gain) {
+  total_gain_ += std::max(gain, 0.0);
+  const bool advanced = violation < 0.99 * best_violation_ || gain > 1e-15 * total_gain_;
+  idle_rounds_ = advanced ? 0 : idle_rounds_ + 1;
+  best_violation_ = std::min(best_violation_, violation);
+  if (plan.uses_newton()) {
+    newton_steps_ += std::max<std::int64_t>(descent.steps - plan.smo_steps, 0) + 0.1 * plan.room;
+  } else {
+    smo_steps_ += descent.steps + 1;
+  }
+  if (crawling_) return;
+
+  // As in renting skis: switch once SMO has spent what Newton's method would cost.
+  unfinished_rounds_ += !descent.finished;
+  cycles_ += cycles + descent.steps * smo_step_cycles(plan.room);
+  const double face = face_size(state);
+  const double newton_cycles = face * face * face + 1e6;
+  const bool is_slow = unfinished_rounds_ > 1 || smo_steps_ > 10 * variables_;
+  crawling_ = (is_slow && cycles_ > newton_cycles) || smo_steps_ > smo_budget() / 2 ||
+              idle_rounds_ > kMostIdleRounds / 3;
+}
+
+bool Pace::is_stuck() const { return idle_rounds_ > kMostIdleRounds; }
+
+bool Pace::is_spent() const {
+  return smo_steps_ > smo_budget() || newton_steps_ > 1e5 + 200 * variables_;
+}
+
+}  // namespace widemargin

@@ -1,0 +1,51 @@
+// Watches a solve's progress, and says how large the next round is, by which method, or to give up.
+//
+// It counts operations and never reads a clock, so that a fit can be repeated exactly.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "dual/state.h"
+
+namespace widemargin {
+
+struct RoundPlan {
+  std::size_t room;  // for the working set
+  bool all_free;     // the working set holds every free variable
+  std::int64_t smo_steps;
+  std::int64_t newton_steps;  // taken after those of SMO, if it has not finished
+
+  bool uses_newton() const { return newton_steps > 0; }
+};
+
+// The largest working set whose memory counts as fixed overhead rather than against the cache.
+inline constexpr std::size_t kOrdinaryRoom = 1024;
+
+class Pace {
+ public:
+  // `rank` bounds the matrix's rank. Newton's method may use `cache_bytes` for its working set.
+  Pace(std::size_t variables, double rank, double cache_bytes);
+
+  RoundPlan plan(const State& state, std::size_t active) const;
+
+  // `cycles` is the round's cost outside the subproblem, and `gain` the fall of the objective.
+  void record(const State& state, const RoundPlan& plan, const Descent& descent, double cycles,
+              double violation, double gain);
+
+  bool is_stuck() const;
+  bool is_spent() const;
+
+ private:
+  double smo_budget() const;
+  double face_size(const State& state) const;
+
+  const double variables_, rank_;
+  const std::size_t newton_room_;
+  bool crawling_ = false;
+  int unfinished_rounds_ = 0, idle_rounds_ = 0;
+  double smo_steps_ = 0, newton_steps_ = 0, cycles_ = 0;
+  double best_violation_ = kInfinite, total_gain_ = 0;
+};
+
+}  // namespace widemargin

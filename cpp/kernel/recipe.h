@@ -1,0 +1,34 @@
+// How one kernel is computed on one set of points in one precision, and how wrong that can be.
+#pragma once
+
+#include <vector>
+
+#include "kernel/points.h"
+#include "simd/ops.h"
+
+namespace widemargin {
+
+template <class T>
+struct Recipe {
+  // The choices depend on `points` alone, never on the rows that they are compared with.
+  Recipe(const Kernel& kernel, const Points& points);
+
+  // The error model: a computed K(a, b), once weighted and summed, is off by at most
+  // epsilon * scale(a) * scale(b) per unit of weight. Rounding errors are taken to grow with the
+  // square root of the number of features (Higham and Mary, SIAM J. Sci. Comput. 2019), and to add
+  // up without any cancellation over points.
+  double scale(double norm) const;
+  double epsilon;
+
+  Formula<T> formula;
+  std::vector<double> origin;  // points are converted to (x - origin) * stretch
+  double stretch = 1;
+  bool absolute_norm = false;  // a row's norm is the sum of |x|, not of x²
+  bool needs_norms = true;
+  double cycles;  // the rough cost of one kernel value
+};
+
+// The largest scale at which floats neither overflow nor lose all meaning.
+inline constexpr double kLargestSingleScale = 1e6;
+
+}  // namespace widemargin

@@ -1,0 +1,25 @@
+// Chooses the vector code for this CPU.
+#pragma once
+
+#include <vector>
+
+#include "simd/ops.h"
+
+namespace widemargin {
+
+// The tables that this CPU can run, slowest first.
+std::vector<const Ops*> supported_ops();
+
+// The fastest table, or the one that WIDEMARGIN_ISA names.
+const Ops& ops();
+
+template <class T>
+const TypedOps<T>& ops_for() {
+  if constexpr (sizeof(T) == sizeof(float)) {
+    return ops().single;
+  } else {
+    return ops().full;
+  }
+}
+
+}  // namespace widemargin

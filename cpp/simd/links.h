@@ -1,0 +1,84 @@
+// The functions that turn a sum over features into a kernel value. Part of ops.cpp.
+#pragma once
+
+#include "simd/ops.h"
+#include "simd/vec.h"
+
+namespace widemargin {
+namespace {
+
+constexpr double kLn2 = 0.693147180559945309417;
+
+// 2^x for |x| <= 1/2, by a minimax polynomial with a relative error of 1.1e-7.
+WM_INLINE Vec<float> exp2_near_zero(Vec<float> x) {
+  Vec<float> value = splat(0.00132647308f);
+  value = mul_add(value, x, splat(0.00967151299f));
+  value = mul_add(value, x, splat(0.0555073358f));
+  value = mul_add(value, x, splat(0.240222424f));
+  value = mul_add(value, x, splat(0.693147004f));
+  return mul_add(value, x, splat(1.0f));
+}
+
+template <int Order>
+constexpr double kTaylorTerm = kTaylorTerm<Order - 1> * kLn2 / Order;
+template <>
+constexpr double kTaylorTerm<0> = 1;
+
+// The same by Taylor's series to order 12, whose remainder is below 2.4e-16.
+template <int Order = 0>
+WM_INLINE Vec<double> exp2_near_zero(Vec<double> x) {
+  if constexpr (Order == 12) {
+    return splat(kTaylorTerm<Order>);
+  } else {
+    return mul_add(exp2_near_zero<Order + 1>(x), x, splat(kTaylorTerm<Order>));
+  }
+}
+
+// 2^x for x <= 0. Results stop well short of the subnormal range, where some CPUs crawl: floats
+// level off at 2^-80, and doubles drop to exactly 0 below 2^-900.
+template <class T>
+WM_INLINE Vec<T> exp2_of_negative(Vec<T> x) {
+  constexpr bool kSingle = sizeof(T) == 4;
+  const Vec<T> floor = splat<T>(kSingle ? -80 : -900);
+  const Vec<T> rounder = splat<T>(kSingle ? 0x1.8p23 : 0x1.8p52);
+  x = greater(x, floor);
+  const Vec<T> shifted = x + rounder;  // its low bits hold the nearest integer
+  const Vec<T> fraction = exp2_near_zero(x - (shifted - rounder));
+  const auto value = (Vec<T>)((Bits<T>)fraction + ((Bits<T>)shifted << (kSingle ? 23 : 52)));
+  return kSingle ? value : x > floor ? value : Vec<T>{};
+}
+
+template <class T>
+WM_INLINE Vec<T> tanh_of(Vec<T> x) {
+  const Vec<T> decay = exp2_of_negative<T>(magnitude(x) * static_cast<T>(-2 / kLn2));
+  const Vec<T> size = (1 - decay) / (1 + decay);
+  return x < 0 ? -size : size;
+}
+
+template <class T>
+WM_INLINE Vec<T> power_of(Vec<T> base, int degree) {
+  Vec<T> result = degree % 2 == 1 ? base : splat<T>(1);
+  while ((degree /= 2) > 0) {
+    base *= base;
+    if (degree % 2 == 1) result *= base;
+  }
+  return result;
+}
+
+template <Link kLink, class T>
+WM_INLINE Vec<T> apply_link(const Formula<T>& formula, Vec<T> sum, Vec<T> both_norms) {
+  if constexpr (kLink == Link::kIdentity) {
+    return sum;
+  } else if constexpr (kLink == Link::kDecay) {
+    return exp2_of_negative<T>(sum * -formula.gain);
+  } else if constexpr (kLink == Link::kDecayFromNorms) {
+    const Vec<T> distance = greater(mul_add(sum, splat<T>(-2), both_norms), Vec<T>{});
+    return exp2_of_negative<T>(distance * -formula.gain);
+  } else {
+    const Vec<T> affine = mul_add(sum, splat(formula.gain), splat(formula.offset));
+    return kLink == Link::kTanh ? tanh_of<T>(affine) : power_of<T>(affine, formula.degree);
+  }
+}
+
+}  // namespace
+}  // namespace widemargin

@@ -1,0 +1,136 @@
+// Sums over features between rows and a panel. Part of ops.cpp.
+//
+// Every sum runs through the features in ascending order in a lane of its own, so K(a, b) has the
+// same bits whichever tile computes it, and whichever of a and b is in the panel.
+#pragma once
+
+#include "simd/ops.h"
+#include "simd/vec.h"
+
+namespace widemargin {
+namespace {
+
+// Tile shapes whose sums just fit in the registers.
+constexpr int kDenseRows = 6;
+constexpr int kDenseVectors = kRegisters / 8;
+constexpr int kSparseVectors = kVectorBytes == 64 ? 4 : 8;
+
+template <Metric kMetric, class V>
+WM_INLINE V add_term(V sum, V a, V b) {
+  if constexpr (kMetric == Metric::kProduct) {
+    return mul_add(a, b, sum);
+  } else if constexpr (kMetric == Metric::kSquared) {
+    return mul_add(a - b, a - b, sum);
+  } else if constexpr (kMetric == Metric::kAbsolute) {
+    return sum + magnitude(a - b);
+  } else {
+    return sum + magnitude(lesser(greater(b, lesser(a, V{})), greater(a, V{})));
+  }
+}
+
+// Writes whole tiles: `sums` needs room for `count` rounded up to kDenseRows.
+template <Metric kMetric, int kVectors, class T>
+void dense_sums(const Row<T>* rows, int count, const PanelView<T>& panel, int lane, T* sums) {
+  for (int first = 0; first < count; first += kDenseRows) {
+    const T* values[kDenseRows];
+    Vec<T> sum[kDenseRows][kVectors];
+    WM_UNROLL for (int r = 0; r < kDenseRows; ++r) {
+      values[r] = rows[first + r < count ? first + r : first].values;
+      WM_UNROLL for (int v = 0; v < kVectors; ++v) sum[r][v] = Vec<T>{};
+    }
+    const T* line = panel.values + lane;
+    for (std::ptrdiff_t feature = 0; feature < panel.depth; ++feature, line += kLanes<T>) {
+      Vec<T> lanes[kVectors];
+      WM_UNROLL for (int v = 0; v < kVectors; ++v) lanes[v] = load(line + v * kWidth<T>);
+      WM_UNROLL for (int r = 0; r < kDenseRows; ++r) {
+        const Vec<T> value = splat(values[r][feature]);
+        WM_UNROLL for (int v = 0; v < kVectors; ++v) {
+          sum[r][v] = add_term<kMetric>(sum[r][v], value, lanes[v]);
+        }
+      }
+    }
+    WM_UNROLL for (int r = 0; r < kDenseRows; ++r) {
+      WM_UNROLL for (int v = 0; v < kVectors; ++v) {
+        store(sums + (first + r) * kLanes<T> + lane + v * kWidth<T>, sum[r][v]);
+      }
+    }
+  }
+}
+
+// Calls visit(value, line) for each column that can add to the sum of `row` with the panel.
+template <Metric kMetric, class T, class Visit>
+WM_INLINE void for_each_term(const Row<T>& row, const PanelView<T>& panel, Visit visit) {
+  constexpr bool kZerosCount = kMetric == Metric::kSquared || kMetric == Metric::kAbsolute;
+  Index line = 1;
+  for (Index entry = 0; entry < row.length; ++entry) {
+    const Index column = row.columns[entry];
+    for (; kZerosCount && line < panel.depth && panel.column_of_line[line] <= column; ++line) {
+      if (panel.column_of_line[line] < column) visit(T{0}, line);
+    }
+    visit(row.values[entry], panel.line_of_column[column]);
+  }
+  for (; kZerosCount && line < panel.depth; ++line) visit(T{0}, line);
+}
+
+template <Metric kMetric, int kVectors, class T>
+void sparse_sums(const Row<T>* rows, int count, const PanelView<T>& panel, int lane, T* sums) {
+  const T* const lines = panel.values + lane;
+  for (int r = 0; r < count; ++r) {
+    Vec<T> sum[kVectors];
+    WM_UNROLL for (int v = 0; v < kVectors; ++v) sum[v] = Vec<T>{};
+    for_each_term<kMetric>(rows[r], panel, [&](T value, std::ptrdiff_t line) {
+      WM_UNROLL for (int v = 0; v < kVectors; ++v) {
+        const Vec<T> lanes = load(lines + line * kLanes<T> + v * kWidth<T>);
+        sum[v] = add_term<kMetric>(sum[v], splat(value), lanes);
+      }
+    });
+    WM_UNROLL for (int v = 0; v < kVectors; ++v) {
+      store(sums + r * kLanes<T> + lane + v * kWidth<T>, sum[v]);
+    }
+  }
+}
+
+// Covers the lanes from `lane` to `end` with the widest tiles that fit.
+template <Metric kMetric, bool kSparse, int kVectors, class T>
+void tiled_sums(const Row<T>* rows, int count, const PanelView<T>& panel, int lane, int end,
+                T* sums) {
+  for (; lane + kVectors * kWidth<T> <= end; lane += kVectors * kWidth<T>) {
+    if constexpr (kSparse) {
+      sparse_sums<kMetric, kVectors>(rows, count, panel, lane, sums);
+    } else {
+      dense_sums<kMetric, kVectors>(rows, count, panel, lane, sums);
+    }
+  }
+  if constexpr (kVectors > kPad<T> / kWidth<T>) {
+    constexpr int kNarrower = kVectors - kPad<T> / kWidth<T>;
+    if (lane < end) tiled_sums<kMetric, kSparse, kNarrower>(rows, count, panel, lane, end, sums);
+  }
+}
+
+template <Metric kMetric, class T>
+void sums_of(const Row<T>* rows, int count, const PanelView<T>& panel, int lanes, T* sums) {
+  if (panel.line_of_column != nullptr) {
+    tiled_sums<kMetric, true, kSparseVectors>(rows, count, panel, 0, lanes, sums);
+  } else if constexpr (kMetric != Metric::kOverlap) {
+    tiled_sums<kMetric, false, kDenseVectors>(rows, count, panel, 0, lanes, sums);
+  }
+}
+
+// sums[r * kLanes + lane], for a number of lanes that is a multiple of kPad.
+template <class T>
+void feature_sums(Metric metric, const Row<T>* rows, int count, const PanelView<T>& panel,
+                  int lanes, T* sums) {
+  switch (metric) {
+    case Metric::kProduct:
+      return sums_of<Metric::kProduct>(rows, count, panel, lanes, sums);
+    case Metric::kSquared:
+      return sums_of<Metric::kSquared>(rows, count, panel, lanes, sums);
+    case Metric::kAbsolute:
+      return sums_of<Metric::kAbsolute>(rows, count, panel, lanes, sums);
+    case Metric::kOverlap:
+      return sums_of<Metric::kOverlap>(rows, count, panel, lanes, sums);
+  }
+}
+
+}  // namespace
+}  // namespace widemargin

@@ -1,0 +1,147 @@
+// Compiled once per instruction set. Each copy exports one table, WM_TABLE, and nothing else.
+#include "simd/ops.h"
+
+#include "simd/links.h"
+#include "simd/metrics.h"
+#include "simd/smo.h"
+#include "simd/vec.h"
+
+namespace widemargin {
+namespace {
+
+constexpr int kStripRows = 4 * kDenseRows;  // the strip's sums stay in the first-level cache
+
+template <class T>
+int padded(int lanes) {
+  return (lanes + kPad<T> - 1) / kPad<T> * kPad<T>;
+}
+
+// Calls consume(r, lanes, kernel) for each row, where kernel(lane) gives a vector of its values.
+template <Link kLink, class T, class Consume>
+void sweep_with(const Formula<T> formula, const Row<T>* rows, int count, const PanelView<T>& panel,
+                Consume consume) {
+  alignas(64) T sums[kStripRows * kLanes<T>];
+  const int lanes = padded<T>(panel.lanes);
+  const T* const norms = panel.norms;
+  for (int first = 0; first < count; first += kStripRows) {
+    const int height = lesser(kStripRows, count - first);
+    feature_sums(formula.metric, rows + first, height, panel, lanes, sums);
+    for (int r = 0; r < height; ++r) {
+      const T norm = rows[first + r].norm;
+      consume(first + r, lanes, [&](int lane) __attribute__((always_inline)) {
+        const Vec<T> sum = load(sums + r * kLanes<T> + lane);
+        return apply_link<kLink>(formula, sum, load(norms + lane) + norm);
+      });
+    }
+  }
+}
+
+template <class T, class Consume>
+void sweep(const Formula<T>& formula, const Row<T>* rows, int count, const PanelView<T>& panel,
+           Consume consume) {
+  switch (formula.link) {
+    case Link::kIdentity:
+      return sweep_with<Link::kIdentity>(formula, rows, count, panel, consume);
+    case Link::kPower:
+      return sweep_with<Link::kPower>(formula, rows, count, panel, consume);
+    case Link::kTanh:
+      return sweep_with<Link::kTanh>(formula, rows, count, panel, consume);
+    case Link::kDecay:
+      return sweep_with<Link::kDecay>(formula, rows, count, panel, consume);
+    case Link::kDecayFromNorms:
+      return sweep_with<Link::kDecayFromNorms>(formula, rows, count, panel, consume);
+  }
+}
+
+template <class T>
+void evaluate(const Formula<T>& formula, const Row<T>* rows, int count, const PanelView<T>& panel,
+              T* out, std::size_t stride) {
+  sweep(formula, rows, count, panel, [=](int r, int lanes, auto kernel) {
+    for (int lane = 0; lane < lanes; lane += kWidth<T>)
+      store(out + r * stride + lane, kernel(lane));
+  });
+}
+
+template <class T>
+void weigh(const Formula<T>& formula, const Row<T>* rows, int count, const PanelView<T>& panel,
+           const T* weights, T* partial) {
+  sweep(formula, rows, count, panel, [=](int r, int lanes, auto kernel) {
+    Vec<T> sum = {};
+    for (int lane = 0; lane < lanes; lane += kWidth<T>) {
+      sum = mul_add(kernel(lane), load(weights + lane), sum);
+    }
+    store(partial + r * kPad<T>, load(partial + r * kPad<T>) + sum);
+  });
+}
+
+template <class T>
+void fold(const T* partial, int count, double* out) {
+  for (int r = 0; r < count; ++r) out[r] += sum_of(load(partial + r * kPad<T>));
+}
+
+template <class T>
+void add_scaled(double weight, const T* values, std::size_t count, double* out) {
+  std::size_t k = 0;
+  for (; k + kWidth<double> <= count; k += kWidth<double>) {
+    store(out + k, load_as_double(values + k) * weight + load(out + k));
+  }
+  for (; k < count; ++k) out[k] += values[k] * weight;
+}
+
+template <class T>
+void combine(const T* block, int lanes, const Index* lines, const T* weights, int count,
+             double* out) {
+  constexpr int kVectors = 4;
+  for (int lane = 0; lane < lanes; lane += kVectors * kWidth<T>) {
+    Vec<T> sum[kVectors] = {};
+    for (int k = 0; k < count; ++k) {
+      const T* line = block + lines[k] * kLanes<T> + lane;
+      WM_UNROLL for (int v = 0; v < kVectors; ++v) {
+        sum[v] = mul_add(load(line + v * kWidth<T>), splat(weights[k]), sum[v]);
+      }
+    }
+    alignas(64) T total[kVectors * kWidth<T>];
+    WM_UNROLL for (int v = 0; v < kVectors; ++v) store(total + v * kWidth<T>, sum[v]);
+    WM_UNROLL for (int k = 0; k < kVectors * kWidth<T>; k += kWidth<double>) {
+      store(out + lane + k, load_as_double(total + k) + load(out + lane + k));
+    }
+  }
+}
+
+template <class T>
+Descent smo(const Subproblem<T>& problem, double tolerance, std::int64_t max_steps) {
+  return Smo<T>(problem).run(tolerance, max_steps);
+}
+
+double dot(const double* a, const double* b, std::size_t count) {
+  constexpr std::size_t kStep = kWidth<double>;
+  Vec<double> even = {}, odd = {};
+  std::size_t k = 0;
+  for (; k + 2 * kStep <= count; k += 2 * kStep) {
+    even = mul_add(load(a + k), load(b + k), even);
+    odd = mul_add(load(a + k + kStep), load(b + k + kStep), odd);
+  }
+  double sum = sum_of(even + odd);
+  for (; k < count; ++k) sum += a[k] * b[k];
+  return sum;
+}
+
+void rotate(double cosine, double sine, double* __restrict a, double* __restrict b,
+            std::size_t count) {
+  for (std::size_t k = 0; k < count; ++k) {
+    const double first = a[k], second = b[k];
+    a[k] = cosine * first + sine * second;
+    b[k] = cosine * second - sine * first;
+  }
+}
+
+template <class T>
+constexpr TypedOps<T> kTypedOps = {evaluate<T>, weigh<T>,      fold<T>,
+                                   combine<T>,  add_scaled<T>, smo<T>};
+
+}  // namespace
+
+extern const Ops WM_TABLE;
+constinit const Ops WM_TABLE = {WM_TABLE_NAME, kTypedOps<float>, kTypedOps<double>, dot, rotate};
+
+}  // namespace widemargin

@@ -1,0 +1,115 @@
+// The vector code's interface: plain structs and one table of functions per instruction set.
+//
+// Nothing here may be an inline function. ops.cpp includes this file under AVX-512 flags, and the
+// linker could keep that copy for every caller.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace widemargin {
+
+using Index = std::int32_t;
+
+// Kernel values are computed between streamed *rows* and a *panel* of points that is stored
+// feature by feature, one point to a lane. Lanes never mix, so a value is the same in any panel.
+template <class T>
+inline constexpr int kLanes = 256 / sizeof(T);
+
+// Arrays that the vector code reads whole are padded to a multiple of the widest vector.
+template <class T>
+inline constexpr int kPad = 64 / sizeof(T);
+
+// A kernel value is link(sum over features of metric(a, b)).
+enum class Metric {
+  kProduct,   // a b
+  kSquared,   // (a - b)²
+  kAbsolute,  // |a - b|
+  kOverlap,   // (|a| + |b| - |a - b|) / 2, which is 0 wherever a or b is
+};
+
+enum class Link {
+  kIdentity,        // sum
+  kPower,           // (gain sum + offset)^degree
+  kTanh,            // tanh(gain sum + offset)
+  kDecay,           // 2^(-gain sum)
+  kDecayFromNorms,  // 2^(-gain (norm(a) + norm(b) - 2 sum))
+};
+
+template <class T>
+struct Formula {
+  Metric metric;
+  Link link;
+  T gain;
+  T offset;
+  int degree;
+};
+
+template <class T>
+struct Row {
+  const T* values;
+  const Index* columns;  // ascending; unused in a dense row
+  Index length;
+  T norm;
+};
+
+template <class T>
+struct PanelView {
+  const T* values;  // `depth` lines of kLanes values; line 0 of a sparse panel is all zero
+  const T* norms;
+  int lanes;
+  Index depth;
+  const Index* line_of_column;  // null if dense
+  const Index* column_of_line;  // ascending from line 1 for the metrics of differences
+};
+
+// A small dual problem with its matrix in memory; see dual/problem.h for the meaning.
+template <class T>
+struct Subproblem {
+  int size;   // a multiple of kPad; spare variables have an empty box
+  int split;  // where the second group begins, a multiple of kPad too
+  std::size_t stride;
+  const T* matrix;
+  const T* diagonal;
+  const double* lower;
+  const double* upper;
+  double* beta;
+  T* gradient;
+  T* scratch;  // 2 * size elements
+};
+
+struct Descent {
+  std::int64_t steps;
+  bool finished;   // the violation is within the tolerance
+  bool unbounded;  // the objective falls without limit
+};
+
+template <class T>
+struct TypedOps {
+  // out[r * stride + lane] = K(rows[r], lane), for the lanes rounded up to kPad.
+  void (*evaluate)(const Formula<T>&, const Row<T>* rows, int count, const PanelView<T>&, T* out,
+                   std::size_t stride);
+  // Adds the sum over lanes of weights[lane] K(rows[r], lane), in kPad parts, to partial[r].
+  void (*weigh)(const Formula<T>&, const Row<T>* rows, int count, const PanelView<T>&,
+                const T* weights, T* partial);
+  // out[r] += the kPad parts of partial[r].
+  void (*fold)(const T* partial, int count, double* out);
+  // out[lane] += the sum over k of weights[k] block[lines[k] * kLanes + lane].
+  void (*combine)(const T* block, int lanes, const Index* lines, const T* weights, int count,
+                  double* out);
+  // out += weight * values.
+  void (*add_scaled)(double weight, const T* values, std::size_t count, double* out);
+  // Sequential minimal optimisation, until the violation is at most `tolerance`.
+  Descent (*smo)(const Subproblem<T>&, double tolerance, std::int64_t max_steps);
+};
+
+struct Ops {
+  const char* name;
+  TypedOps<float> single;
+  TypedOps<double> full;
+  double (*dot)(const double* a, const double* b, std::size_t count);
+  // (a, b) = (cosine a + sine b, cosine b - sine a).
+  void (*rotate)(double cosine, double sine, double* a, double* b, std::size_t count);
+};
+
+}  // namespace widemargin

@@ -1,0 +1,165 @@
+// Width-agnostic vectors. Part of ops.cpp: everything has internal linkage.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <type_traits>
+
+#if defined(__SSE2__)
+#if defined(__GNUC__) && !defined(__clang__)
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"  // GCC 12 trips over its own header
+#pragma GCC diagnostic ignored "-Wuninitialized"
+#endif
+#include <immintrin.h>
+#elif defined(__aarch64__)
+#include <arm_neon.h>
+#endif
+
+#define WM_INLINE [[gnu::always_inline]] inline
+#define WM_UNROLL _Pragma("GCC unroll 16")
+
+namespace widemargin {
+namespace {
+
+#if defined(__AVX512F__)
+constexpr int kVectorBytes = 64;
+#define WM_X86(operation) _mm512_##operation
+#elif defined(__AVX2__)
+constexpr int kVectorBytes = 32;
+#define WM_X86(operation) _mm256_##operation
+#elif defined(__SSE2__)
+constexpr int kVectorBytes = 16;
+#define WM_X86(operation) _mm_##operation
+#else
+constexpr int kVectorBytes = 16;
+#endif
+
+#if defined(__AVX512F__) || defined(__aarch64__)
+constexpr int kRegisters = 32;
+#else
+constexpr int kRegisters = 16;
+#endif
+
+template <class T, int Bytes>
+struct VectorOf {
+  typedef T type __attribute__((vector_size(Bytes)));
+  typedef T unaligned __attribute__((vector_size(Bytes), aligned(sizeof(T))));
+};
+
+template <class T, int Bytes = kVectorBytes>
+using Vec = typename VectorOf<T, Bytes>::type;
+
+template <class T>
+using Bits = Vec<std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint64_t>>;
+
+template <class V>
+using Element = std::remove_cvref_t<decltype(V{}[0])>;
+
+template <class T>
+constexpr int kWidth = kVectorBytes / sizeof(T);
+
+template <class T>
+constexpr T kInfinity = __builtin_inf();
+
+template <int Bytes = kVectorBytes, class T>
+WM_INLINE Vec<T, Bytes> load(const T* from) {
+  return *reinterpret_cast<const typename VectorOf<T, Bytes>::unaligned*>(from);
+}
+
+template <class T>
+WM_INLINE void store(T* to, Vec<T> value) {
+  *reinterpret_cast<typename VectorOf<T, kVectorBytes>::unaligned*>(to) = value;
+}
+
+template <class T>
+WM_INLINE Vec<T> splat(T value) {
+  return value - Vec<T>{};
+}
+
+// One vector of doubles from the same number of T.
+template <class T>
+WM_INLINE Vec<double> load_as_double(const T* from) {
+  return __builtin_convertvector(load<kWidth<double> * sizeof(T)>(from), Vec<double>);
+}
+
+template <class T>
+WM_INLINE Vec<T> lane_numbers() {
+  Vec<T> numbers{};
+  for (int lane = 0; lane < kWidth<T>; ++lane) numbers[lane] = static_cast<T>(lane);
+  return numbers;
+}
+
+// a b + c. The build forbids implicit fusing, so that every copy of a loop rounds alike.
+template <class V>
+WM_INLINE V mul_add(V a, V b, V c) {
+#if defined(__FMA__) && defined(__AVX2__)
+  if constexpr (sizeof(Element<V>) == 4) {
+    return WM_X86(fmadd_ps)(a, b, c);
+  } else {
+    return WM_X86(fmadd_pd)(a, b, c);
+  }
+#elif defined(__aarch64__)
+  if constexpr (sizeof(Element<V>) == 4) {
+    return vfmaq_f32(c, a, b);
+  } else {
+    return vfmaq_f64(c, a, b);
+  }
+#else
+  return a * b + c;
+#endif
+}
+
+// Both give b where either argument is NaN, as the x86 instructions do.
+template <class V>
+WM_INLINE V lesser(V a, V b) {
+#ifdef WM_X86
+  if constexpr (std::is_same_v<V, Vec<float>>) return WM_X86(min_ps)(a, b);
+  if constexpr (std::is_same_v<V, Vec<double>>) return WM_X86(min_pd)(a, b);
+#endif
+  return a < b ? a : b;
+}
+
+template <class V>
+WM_INLINE V greater(V a, V b) {
+#ifdef WM_X86
+  if constexpr (std::is_same_v<V, Vec<float>>) return WM_X86(max_ps)(a, b);
+  if constexpr (std::is_same_v<V, Vec<double>>) return WM_X86(max_pd)(a, b);
+#endif
+  return a > b ? a : b;
+}
+
+template <class V>
+WM_INLINE V magnitude(V value) {
+  using B = Bits<Element<V>>;
+  return (V)((B)value & (~B{} >> 1));
+}
+
+// Combines the lanes by repeated halving.
+template <class V, class Combine>
+WM_INLINE Element<V> reduce(V value, Combine combine) {
+  if constexpr (sizeof(V) == 2 * sizeof(Element<V>)) {
+    return combine(value[0], value[1]);
+  } else {
+    Vec<Element<V>, sizeof(V) / 2> halves[2];
+    __builtin_memcpy(halves, &value, sizeof(V));
+    return reduce(combine(halves[0], halves[1]), combine);
+  }
+}
+
+template <class V>
+WM_INLINE Element<V> sum_of(V value) {
+  return reduce(value, [](auto a, auto b) { return a + b; });
+}
+
+template <class V>
+WM_INLINE Element<V> least_of(V value) {
+  return reduce(value, [](auto a, auto b) { return lesser(a, b); });
+}
+
+template <class V>
+WM_INLINE Element<V> greatest_of(V value) {
+  return reduce(value, [](auto a, auto b) { return greater(a, b); });
+}
+
+}  // namespace
+}  // namespace widemargin

@@ -1,0 +1,129 @@
+"""The array types used throughout, and the one form in which matrices are kept."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.sparse import csr_array
+
+from widemargin.errors import InputError
+
+Floats: TypeAlias = NDArray[np.float64]
+Indices: TypeAlias = NDArray[np.integer[Any]]
+Mask: TypeAlias = NDArray[np.bool_]
+Dense: TypeAlias = NDArray[np.floating[Any]]
+Sparse: TypeAlias = "csr_array[Any, Any]"
+
+# C-ordered float32 or float64, or CSR of float64 with sorted indices and no duplicates.
+Matrix: TypeAlias = "Dense | Sparse"
+
+# Beyond this, a square or a sum of squares can overflow.
+LARGEST_VALUE = 1e150
+
+_CHUNK_CELLS = 1 << 20
+
+
+def canonical_csr(matrix: Any) -> Sparse:
+    """Return any SciPy sparse matrix in the form of `Matrix`, leaving the original untouched."""
+    source = matrix.tocsr()
+    result: Sparse = csr_array(
+        (source.data.astype(np.float64, copy=False), source.indices, source.indptr), source.shape
+    )
+    try:
+        result.check_format()
+    except ValueError as error:
+        raise InputError(f"The sparse matrix is malformed: {error}.") from None
+    if not result.has_canonical_format:
+        result = result.copy()
+        result.sum_duplicates()
+    return result
+
+
+def stored_values(matrix: Matrix) -> Dense:
+    """Return the cells that the matrix holds in memory."""
+    return matrix if isinstance(matrix, np.ndarray) else matrix.data
+
+
+def as_dense(matrix: Matrix) -> Dense:
+    """Return the matrix with its zeros written out."""
+    return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
+
+
+def as_sparse(matrix: Matrix) -> Sparse:
+    """Return the matrix with its zeros left out."""
+    return csr_array(matrix, dtype=np.float64) if isinstance(matrix, np.ndarray) else matrix
+
+
+def in_layout_of(model: Matrix, matrix: Matrix) -> Matrix:
+    """Return `matrix`, dense or sparse as `model` is."""
+    return as_dense(matrix) if isinstance(model, np.ndarray) else as_sparse(matrix)
+
+
+def in_fastest_layout(matrix: Matrix) -> Matrix:
+    """Return the matrix dense or sparse, whichever is quicker, but never in a larger form."""
+    rows, columns = matrix.shape
+    if not isinstance(matrix, np.ndarray):
+        # A stored entry takes 12 bytes, and a dense cell 8.
+        return matrix.toarray() if 3 * matrix.nnz >= 2 * rows * columns else matrix
+    if columns < 32 or rows < 1000:
+        return matrix
+    sample = matrix[:: rows // 256]
+    if np.count_nonzero(sample) > 0.15 * sample.size:
+        return matrix
+    return as_sparse(matrix)
+
+
+def row_chunks(rows: int, width: int) -> Iterator[slice]:
+    """Cover the rows with slices so short that `width` numbers for each take a few megabytes."""
+    step = max(1, _CHUNK_CELLS // max(width, 1))
+    return (slice(start, min(start + step, rows)) for start in range(0, rows, step))
+
+
+def squared_norms(matrix: Matrix) -> Floats:
+    """Return each row's sum of squares."""
+    if isinstance(matrix, np.ndarray):
+        return np.asarray(np.einsum("ij,ij->i", matrix, matrix, dtype=np.float64))
+    owners = np.repeat(np.arange(matrix.shape[0]), np.diff(matrix.indptr))
+    return np.bincount(owners, matrix.data**2, matrix.shape[0]).astype(np.float64)
+
+
+def without_empty_columns(*matrices: Sparse) -> tuple[list[Sparse], Indices]:
+    """Return the matrices less the columns that none of them uses, and the columns kept."""
+    used = np.unique(np.concatenate([[0], *(matrix.indices for matrix in matrices)]))
+    narrowed: list[Sparse] = [
+        csr_array((m.data, np.searchsorted(used, m.indices), m.indptr), (m.shape[0], len(used)))
+        for m in matrices
+    ]
+    return narrowed, used
+
+
+def require_moderate(matrix: Matrix, name: str, columns: Sequence[str] | None = None) -> None:
+    """Refuse a matrix or vector with a NaN, an infinity or a number too large to square."""
+    values = stored_values(matrix)
+    if (
+        values.size == 0
+        or -LARGEST_VALUE <= float(values.min()) <= float(values.max()) <= LARGEST_VALUE
+    ):
+        return
+    first = int(np.argmin(np.abs(values.ravel(), dtype=np.float64) <= LARGEST_VALUE))
+    value = float(values.ravel()[first])
+    if matrix.ndim == 1:
+        place = f"row {first}"
+    else:
+        if isinstance(matrix, np.ndarray):
+            row, column = divmod(first, matrix.shape[1])
+        else:
+            row, column = (
+                int(np.searchsorted(matrix.indptr, first, "right")) - 1,
+                matrix.indices[first],
+            )
+        place = f"row {row}, column {column if columns is None else repr(str(columns[column]))}"
+    if np.isnan(value):
+        raise InputError(f"Input {name} contains NaN at {place}. Fill in or drop missing values.")
+    if np.isinf(value):
+        raise InputError(f"Input {name} contains infinity at {place}. Replace it or drop the row.")
+    raise InputError(
+        f"Input {name} contains {value:.3g} at {place}, which would overflow the kernel: "
+        f"values may be at most {LARGEST_VALUE:.0e} in size. Scale the data."
+    )

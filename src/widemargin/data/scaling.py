@@ -1,0 +1,76 @@
+"""Puts columns on one scale, so that none dominates a distance merely by its units."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from widemargin.data.arrays import (
+    LARGEST_VALUE,
+    Floats,
+    Indices,
+    Matrix,
+    Sparse,
+    as_dense,
+    as_sparse,
+    without_empty_columns,
+)
+
+# Sparse data that is at least this full is standardised like a table.
+_LEAST_DENSE_SHARE = 0.5
+
+
+@dataclass(frozen=True)
+class Scaler:
+    """Keeps the `columns` that vary, and maps each to (x - offset) / spread.
+
+    Sparse data has no offsets, so that it stays sparse.
+    """
+
+    columns: Indices
+    spreads: Floats
+    offsets: Floats | None
+
+    @classmethod
+    def fit(cls, features: Matrix) -> Scaler:
+        """Standardise dense columns; divide sparse ones by their largest size."""
+        columns: Indices = np.arange(features.shape[1] if isinstance(features, np.ndarray) else 0)
+        if not isinstance(features, np.ndarray):
+            (features,), columns = without_empty_columns(features)
+            if features.nnz < _LEAST_DENSE_SHARE * features.shape[0] * (len(columns) - 1):
+                low, high = (
+                    ends.toarray().ravel() for ends in (features.min(axis=0), features.max(axis=0))
+                )
+                return cls(columns[low < high], np.maximum(high, -low)[low < high], None)
+        table = as_dense(features)
+        spreads = table.std(axis=0, dtype=np.float64)
+        varies = (table.min(axis=0) < table.max(axis=0)) & (spreads > 0)
+        return cls(columns[varies], spreads[varies], table.mean(axis=0, dtype=np.float64)[varies])
+
+    def transform(self, features: Matrix) -> Matrix:
+        """Return the scaled columns. Those that a sparse matrix lacks count as 0."""
+        kept = (
+            features[:, self.columns]
+            if isinstance(features, np.ndarray)
+            else self._select(features)
+        )
+        # A value far outside the training range is merely far: it must not become infinite.
+        with np.errstate(over="ignore"):
+            if self.offsets is not None:
+                scaled = (as_dense(kept) - self.offsets) / self.spreads
+                return np.ascontiguousarray(scaled.clip(-LARGEST_VALUE, LARGEST_VALUE))
+            sparse = as_sparse(kept)
+            values = (sparse.data / self.spreads[sparse.indices]).clip(
+                -LARGEST_VALUE, LARGEST_VALUE
+            )
+        return csr_array((values, sparse.indices, sparse.indptr), sparse.shape)
+
+    def _select(self, features: Sparse) -> Sparse:
+        """Index the columns in memory that does not grow with the matrix's width."""
+        places = np.searchsorted(self.columns, features.indices).clip(max=len(self.columns) - 1)
+        kept = self.columns[places] == features.indices
+        starts = np.concatenate([[0], np.cumsum(kept)])[features.indptr]
+        shape = (features.shape[0], len(self.columns))
+        return csr_array((features.data[kept], places[kept], starts), shape)

@@ -1,0 +1,214 @@
+"""What SVC and NuSVC have in common."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import ClassifierMixin
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import check_random_state, compute_class_weight
+from sklearn.utils.metaestimators import available_if
+
+from widemargin.data.arrays import Floats, Indices, Matrix, squared_norms
+from widemargin.errors import InputError, ParameterError
+from widemargin.estimators.base import KernelMachine
+from widemargin.estimators.inputs import read_labels
+from widemargin.learners.assembly import SupportModel
+from widemargin.learners.calibration import FOLDS, calibrate
+from widemargin.learners.classifier import LabelledRows, Loss, train_classifier
+from widemargin.learners.trainer import Trainer
+from widemargin.models import pairs
+from widemargin.models.probabilities import Calibration
+from widemargin.progress import Progress, part_of
+
+
+def _offers_probabilities(estimator: KernelClassifier) -> bool:
+    if not estimator._wants_probabilities():
+        raise AttributeError("predict_proba is not available when probability=False")
+    return True
+
+
+class KernelClassifier(ClassifierMixin, KernelMachine):  # type: ignore[misc]
+    """One-vs-one classification, with scikit-learn's signs at the edge."""
+
+    probability: bool
+    class_weight: dict[Any, float] | str | None
+    decision_function_shape: str
+    break_ties: bool
+    decision_rule: str
+    random_state: int | np.random.RandomState | None
+
+    @abstractmethod
+    def _loss(self) -> Loss:
+        """Return what the parameters ask to minimise."""
+
+    def _wants_probabilities(self) -> bool:
+        return not isinstance(self.probability, str) and bool(self.probability)
+
+    def _learn(
+        self, trainer: Trainer, y: ArrayLike | None, weights: Floats, progress: Progress | None
+    ) -> SupportModel:
+        calibrated = self._wants_probabilities()
+        if self.decision_rule == "probability" and not calibrated:
+            raise ParameterError("decision_rule='probability' needs probability=True.")
+        self.classes_, labels = read_labels(self, y, len(weights))
+        names = self.classes_.tolist()
+        if len(names) < 2:
+            raise InputError(
+                "The number of classes has to be greater than one; got 1 class: "
+                f"every row is labelled {names[0]!r}."
+            )
+        self.class_weight_ = self._class_weights(labels)
+        data = LabelledRows(labels, names, weights, self.class_weight_)
+
+        share = 1 / (FOLDS + 1) if calibrated else 1.0
+        warm = self._warm_start(len(labels), data.pair_count)
+        model = train_classifier(
+            trainer, data, self._loss(), warm=warm, progress=part_of(progress, 0, share)
+        )
+        self.n_support_ = np.bincount(labels[model.support], minlength=len(names)).astype(np.int32)
+        self._calibration: Calibration | None = None
+        if calibrated:
+            rng = np.random.default_rng(self._seed())
+            rest = part_of(progress, share, 1 - share)
+            self._calibration = calibrate(trainer, data, self._loss(), rng, rest)
+        return model
+
+    def _seed(self) -> int | None:
+        if self.random_state is None:  # fresh entropy, so that NumPy's global state is left alone
+            return None
+        return int(check_random_state(self.random_state).randint(2**31 - 1))
+
+    def _class_weights(self, labels: Indices) -> Floats:
+        if self.class_weight is None:
+            return np.ones(len(self.classes_))
+        weights: Floats = compute_class_weight(
+            self.class_weight, classes=self.classes_, y=self.classes_[labels]
+        )
+        for name, weight in zip(self.classes_.tolist(), weights, strict=True):
+            if not 0 <= weight < np.inf:
+                raise ParameterError(
+                    f"class_weight must be finite and at least 0; class {name!r} has {weight}."
+                )
+        return weights
+
+    def _sign(self) -> float:
+        """Positive scores mean a pair's second class; in scikit-learn only if it is binary."""
+        return 1.0 if len(self.classes_) == 2 else -1.0
+
+    def _publish(self, trainer: Trainer, model: SupportModel) -> None:
+        classes, coefficients = len(self.classes_), model.coefficients
+        # A vector's coefficient goes in the row of its opponent, counting all classes but its own.
+        first, second = (
+            np.repeat(c, np.diff(coefficients.indptr)) for c in pairs.class_pairs(classes)
+        )
+        dual = np.zeros((classes - 1, len(model.support)))
+        rows = np.where(coefficients.data < 0, second - 1, first)
+        dual[rows, coefficients.indices] = self._sign() * coefficients.data
+        self.dual_coef_ = self._in_input_layout(dual)
+        self.intercept_ = self._sign() * model.scorer.intercepts
+        self.n_iter_ = model.steps
+        self.probA_ = np.empty(0) if self._calibration is None else -self._calibration.slopes
+        self.probB_ = np.empty(0) if self._calibration is None else self._calibration.offsets.copy()
+        self._squared_norms: Floats | None = None
+        if trainer.kernel.name == "precomputed":  # the matrix will not be at hand later
+            self._squared_norms = model.scorer.squared_norms(self._threads(), trainer.points)
+
+    def _weights(self) -> Matrix:
+        return self._model().scorer.vectors * self._sign()
+
+    def decision_function(self, X: Any) -> Floats:
+        """Return the scores of the rows, computed in float64.
+
+        With two classes the shape is (n_samples,), and a positive score means `classes_[1]`. With
+        more, `decision_function_shape="ovr"` gives a column per class, the highest the likeliest,
+        and `"ovo"` a column per pair of classes, positive for the pair's first.
+        """
+        scores = self._scores(X)
+        if len(self.classes_) == 2:
+            return scores.ravel()
+        if self.decision_function_shape == "ovr":
+            return pairs.class_scores(scores, len(self.classes_))
+        return np.negative(scores, out=scores)
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Return the class of each row: by default the first of those that win the most pairs."""
+        scorer = self._model().scorer
+        if self.break_ties and self.decision_function_shape == "ovo":
+            raise ParameterError("break_ties must be False when decision_function_shape is 'ovo'")
+        winners: Indices
+        if self.decision_rule == "probability":
+            winners = self._probabilities(X).argmax(axis=1)
+        elif self.break_ties and len(self.classes_) > 2:
+            winners = self.decision_function(X).argmax(axis=1)
+        else:
+            winners = scorer.winners(self._read_rows(X), len(self.classes_), self._threads())
+        return self.classes_.take(winners)
+
+    def _probabilities(self, X: Any) -> Floats:
+        scores = self._scores(X)
+        if self._calibration is None:
+            raise NotFittedError(
+                "predict_proba is not available when fitted with probability=False"
+            )
+        return self._calibration.probabilities(scores)
+
+    @available_if(_offers_probabilities)  # type: ignore[untyped-decorator]
+    def predict_proba(self, X: Any) -> Floats:
+        """Return estimated probabilities, with a column for each of `classes_`.
+
+        Near a boundary `predict` can differ from their argmax; see `decision_rule`.
+        """
+        return self._probabilities(X)
+
+    @available_if(_offers_probabilities)  # type: ignore[untyped-decorator]
+    def predict_log_proba(self, X: Any) -> Floats:
+        """Return the logarithm of `predict_proba`."""
+        with np.errstate(divide="ignore"):
+            return np.log(self._probabilities(X))
+
+    def margins(self, X: Any, y: ArrayLike, *, geometric: bool = False) -> Floats:
+        """Return y·f(x) for each row: negative if it is on the wrong side, 1 on the margin.
+
+        With several classes it is the least over the pairs that involve the row's own class.
+        `geometric=True` divides each f by its ‖w‖, which gives distances in the kernel's space.
+        """
+        scores = self._scores(X)
+        given, positions = read_labels(self, y, len(scores))
+        known = {name: index for index, name in enumerate(self.classes_.tolist())}
+        for position, name in enumerate(given.tolist()):
+            if name not in known:
+                row = np.argmax(positions == position)
+                raise InputError(
+                    f"y has the label {name!r} at row {row}, which is not in classes_."
+                )
+        labels = np.array([known[name] for name in given.tolist()])[positions]
+        if geometric:
+            with np.errstate(invalid="ignore"):
+                scores = np.where(scores == 0, 0.0, scores * self.geometric_margin_)
+        return pairs.margins(scores, labels, len(self.classes_))
+
+    @property
+    def weight_norm_(self) -> Floats:
+        """‖w‖ in the kernel's space, for each pair of classes. NaN if its square is negative.
+
+        It is measured on the fitted model when asked for, at the cost of a prediction.
+        """
+        scorer = self._model().scorer
+        squares = self._squared_norms
+        if squares is None:
+            linear = scorer.kernel.name == "linear"
+            squares = (
+                squared_norms(scorer.vectors) if linear else scorer.squared_norms(self._threads())
+            )
+        with np.errstate(invalid="ignore"):
+            return np.sqrt(np.maximum(squares, 0) if scorer.kernel.is_psd else squares)
+
+    @property
+    def geometric_margin_(self) -> Floats:
+        """1 / ‖w‖, the distance from the boundary to either margin, for each pair of classes."""
+        with np.errstate(divide="ignore"):
+            return 1 / self.weight_norm_

@@ -1,0 +1,139 @@
+"""Checks what users pass to an estimator, once, at the door."""
+
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.sparse import issparse
+from sklearn.base import BaseEstimator
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_array, column_or_1d, validate_data
+
+from widemargin.data.arrays import Dense, Floats, Indices, Matrix, canonical_csr, require_moderate
+from widemargin.errors import InputError, WidemarginWarning
+
+_FLOAT_TYPES = (np.float64, np.float32)
+
+
+def read_matrix(estimator: BaseEstimator, X: Any, *, reset: bool) -> Matrix:
+    """Return X as a `Matrix`, recording its columns if `reset` and else comparing them."""
+    # The general check takes longer than a small prediction, and a plain array does not need it.
+    if type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype in _FLOAT_TYPES:
+        require_moderate(X, "X")
+        return np.ascontiguousarray(validate_data(estimator, X, reset=reset, skip_check_array=True))
+    X = validate_data(
+        estimator,
+        X,
+        reset=reset,
+        accept_sparse=True,
+        dtype=_FLOAT_TYPES,
+        order="C",
+        ensure_all_finite=False,
+    )
+    matrix: Matrix = canonical_csr(X) if issparse(X) else np.ascontiguousarray(X)
+    require_moderate(matrix, "X", getattr(estimator, "feature_names_in_", None))
+    return matrix
+
+
+def count_rows(X: Any) -> int:
+    """Return the length of anything that a callable kernel may be given."""
+    return int(X.shape[0]) if hasattr(X, "shape") else len(X)
+
+
+def call_kernel(kernel: Callable[[Any, Any], Any], rows: Any, training_rows: Any) -> Dense:
+    """Return a user's kernel between the two sets of rows."""
+    values = kernel(rows, training_rows)
+    gram = np.ascontiguousarray(
+        canonical_csr(values).toarray() if issparse(values) else values, np.float64
+    )
+    expected = (count_rows(rows), count_rows(training_rows))
+    if gram.shape != expected:
+        raise InputError(
+            f"The kernel function must return one value for each pair of rows, in shape "
+            f"{expected}, but it returned shape {gram.shape}."
+        )
+    require_moderate(gram, "kernel matrix")
+    return gram
+
+
+def _read_column(estimator: BaseEstimator, y: ArrayLike | None, rows: int) -> NDArray[Any]:
+    if y is None:
+        name = type(estimator).__name__
+        raise InputError(
+            f"This {name} estimator requires y to be passed, but the target y is None."
+        )
+    plain = type(y) is np.ndarray and y.ndim == 1 and y.dtype.kind != "c"
+    column: NDArray[Any] = y if plain else column_or_1d(y, warn=True)  # type: ignore[assignment]
+    if len(column) != rows:
+        raise InputError(
+            f"Found input variables with inconsistent numbers of samples: X has {rows} rows, "
+            f"but y has {len(column)}."
+        )
+    return column
+
+
+def read_targets(estimator: BaseEstimator, y: ArrayLike | None, rows: int) -> Floats:
+    """Return regression targets."""
+    column = _read_column(estimator, y, rows)
+    try:
+        targets = column.astype(np.float64)
+    except (TypeError, ValueError) as error:
+        raise InputError(f"Regression needs numbers in y: {error}.") from None
+    require_moderate(targets, "y")
+    return targets
+
+
+def read_labels(
+    estimator: BaseEstimator, y: ArrayLike | None, rows: int
+) -> tuple[NDArray[Any], Indices]:
+    """Return the sorted classes, and each row's position among them."""
+    column = _read_column(estimator, y, rows)
+    if column.dtype.kind == "f":
+        require_moderate(column, "y")
+    elif column.dtype.kind == "O":
+        _require_no_missing_label(column)
+    if column.dtype.kind not in "iub" and not (
+        column.dtype.kind == "f" and (column % 1 == 0).all()
+    ):
+        check_classification_targets(column)
+    classes = np.unique(column)
+    return classes, np.searchsorted(classes, column)
+
+
+def _require_no_missing_label(column: NDArray[Any]) -> None:
+    for row, label in enumerate(column):
+        if type(label) is not str and str(label) in ("None", "nan", "<NA>", "NaT"):
+            raise InputError(f"Input y contains NaN (a missing label) at row {row}.")
+
+
+def read_weights(sample_weight: ArrayLike | None, rows: int) -> Floats:
+    """Return a weight for each row. Negative ones count as 0, as they do in scikit-learn."""
+    if sample_weight is None:
+        return np.ones(rows)
+    if np.isscalar(sample_weight):
+        sample_weight = np.full(rows, sample_weight)
+    weights: Floats = check_array(
+        sample_weight,
+        ensure_2d=False,
+        dtype=np.float64,
+        ensure_all_finite=False,
+        input_name="sample_weight",
+    )
+    if weights.shape != (rows,):
+        raise InputError(
+            f"sample_weight and X have incompatible shapes: {weights.shape} against {rows} rows."
+        )
+    require_moderate(weights, "sample_weight")
+    if not (weights > 0).any():
+        raise InputError(
+            "Invalid input - all samples have zero or negative weights. "
+            "sample_weight must contain at least one non-zero weight."
+        )
+    if (weights < 0).any():
+        message = (
+            f"sample_weight is negative at row {np.argmax(weights < 0)}; such rows are left out."
+        )
+        warnings.warn(message, WidemarginWarning, stacklevel=4)
+    return np.maximum(weights, 0.0)

@@ -1,0 +1,87 @@
+"""Novelty detection."""
+
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from sklearn.base import OutlierMixin
+
+from widemargin.data.arrays import Floats, Indices
+from widemargin.estimators.base import KernelFunction, KernelMachine
+from widemargin.learners.assembly import SupportModel
+from widemargin.learners.single import train_single
+from widemargin.learners.trainer import Trainer
+from widemargin.progress import Progress
+from widemargin.solvers.formulations import one_class
+
+
+class OneClassSVM(OutlierMixin, KernelMachine):  # type: ignore[misc]
+    """A region that holds most of the data; a drop-in for `sklearn.svm.OneClassSVM`.
+
+    The kernel's and the solver's parameters are those of `SVC`, as are the attributes that do not
+    concern classes.
+
+    Parameters
+    ----------
+    nu : float, default=0.5
+        At most this share of the rows lie outside the region, and at least this share are support
+        vectors, counting by weight.
+
+    Attributes
+    ----------
+    offset_ : array of shape (1,)
+        `decision_function` is `score_samples` less this.
+    """
+
+    nu: float
+
+    def __init__(
+        self,
+        *,
+        kernel: str | KernelFunction = "rbf",
+        degree: int = 3,
+        gamma: str | float = "scale",
+        coef0: float = 0.0,
+        tol: float = 1e-3,
+        nu: float = 0.5,
+        shrinking: bool = True,
+        cache_size: float = 200,
+        verbose: bool | int = False,
+        max_iter: int = -1,
+        n_jobs: int | None = None,
+        time_limit: float | None = None,
+        warm_start: bool = False,
+    ) -> None:
+        self._keep(locals())
+
+    def fit(
+        self, X: Any, y: ArrayLike | None = None, sample_weight: ArrayLike | None = None
+    ) -> Self:
+        """Fit the region to the rows of X. `y` is ignored; see `SVC.fit` for the rest."""
+        return super().fit(X, None, sample_weight)
+
+    def _learn(
+        self, trainer: Trainer, y: ArrayLike | None, weights: Floats, progress: Progress | None
+    ) -> SupportModel:
+        rows = np.flatnonzero(weights)
+        problem = one_class(rows, weights[rows], float(self.nu))
+        model = train_single(
+            trainer, problem, warm=self._warm_start(len(weights), 1), progress=progress
+        )
+        # Rows exactly on the boundary belong inside, and rounding is not to decide that.
+        intercepts = model.scorer.intercepts + 1e-7 * self.tol
+        self.offset_ = -intercepts
+        return replace(model, scorer=replace(model.scorer, intercepts=intercepts))
+
+    def decision_function(self, X: Any) -> Floats:
+        """Return a score for each row that is positive inside the region."""
+        return self._scores(X).ravel()
+
+    def score_samples(self, X: Any) -> Floats:
+        """Return `decision_function` without its intercept."""
+        return self.decision_function(X) + self.offset_
+
+    def predict(self, X: Any) -> Indices:
+        """Return 1 for rows inside the region, and -1 for the others."""
+        return np.where(self.decision_function(X) > 0, 1, -1).astype(np.intp)

@@ -1,0 +1,163 @@
+"""Support vector classification."""
+
+from typing import Any
+
+import numpy as np
+
+from widemargin.estimators.base import KernelFunction
+from widemargin.estimators.classifier import KernelClassifier
+from widemargin.learners.classifier import Loss
+
+
+class SVC(KernelClassifier):
+    """C-support vector classification, a drop-in for `sklearn.svm.SVC`.
+
+    Parameters
+    ----------
+    C : float, default=1.0
+        The price of margin errors. `inf` asks for a hard margin, and raises `NotSeparableError`
+        if there is none.
+    loss : {"hinge", "squared_hinge"}, default="hinge"
+        With slacks ξ, minimise ‖w‖²/2 + C Σ ξ, or ‖w‖²/2 + (C/2) Σ ξ².
+    kernel : {"rbf", "linear", "poly", "sigmoid", "laplacian", "precomputed"} or callable
+        A callable `k(A, B)` returns the kernel's value for each row of A and each of B.
+    degree : int, default=3
+        The degree of the polynomial kernel.
+    gamma : {"scale", "auto"} or float, default="scale"
+        The kernel's coefficient. "scale" is 1 / (n_features * X.var()), "auto" 1 / n_features.
+    coef0 : float, default=0.0
+        The constant in the polynomial and sigmoid kernels.
+    tol : float, default=1e-3
+        The largest violation of the optimality conditions that may remain, as in LIBSVM.
+    shrinking : bool, default=True
+        Whether to set aside rows that look settled. It changes only the time taken.
+    cache_size : float, default=200
+        Megabytes for kernel values, shared by all threads.
+    verbose : bool, default=False
+        Whether to draw a progress bar on standard error.
+    max_iter : int, default=-1
+        The most solver steps for each machine, or -1 for no limit.
+    n_jobs : int, optional
+        The number of threads; all cores by default. It never changes a result.
+    time_limit : float, optional
+        Seconds after which the fit stops with the model that it has, and a warning.
+    warm_start : bool, default=False
+        Whether `fit` starts from the last solution, when the rows are as many as before.
+    class_weight : dict or "balanced", optional
+        Multiplies C for each class. A class of weight 0 is never predicted.
+    probability : bool, default=False
+        Whether to fit `predict_proba` too, by Platt scaling on five folds.
+    decision_rule : {"vote", "probability"}, default="vote"
+        Whether `predict` counts the votes of the class pairs, or takes the most probable class.
+    decision_function_shape : {"ovr", "ovo"}, default="ovr"
+        Whether `decision_function` has a column per class or per pair of classes.
+    break_ties : bool, default=False
+        Whether a tied vote goes to the highest score, rather than to the first class.
+    random_state : int or RandomState, optional
+        Seeds the folds of `probability=True`. Nothing else is random.
+
+    Attributes
+    ----------
+    classes_, class_weight_ : arrays of shape (n_classes,)
+    support_ : array of shape (n_SV,)
+        The training rows that are support vectors, grouped by class.
+    support_vectors_ : matrix of shape (n_SV, n_features)
+    n_support_ : array of shape (n_classes,)
+    dual_coef_ : matrix of shape (n_classes - 1, n_SV)
+    coef_ : matrix of shape (n_pairs, n_features)
+        Only for the linear kernel.
+    intercept_, n_iter_, weight_norm_, geometric_margin_ : arrays of shape (n_pairs,)
+    probA_, probB_ : arrays of shape (n_pairs,)
+        Platt's coefficients; empty without probabilities.
+    fit_status_ : int
+        0, or 1 if the solver stopped short.
+    shape_fit_, n_features_in_, feature_names_in_
+        The shape and the columns of the training data.
+
+    Examples
+    --------
+    >>> X, y = [[0, 0], [2, 2], [2, 0], [3, 0]], [0, 0, 1, 1]
+    >>> model = SVC(kernel="linear", C=float("inf")).fit(X, y)
+    >>> model.coef_.round(6), model.intercept_.round(6)
+    (array([[ 1., -1.]]), array([-1.]))
+    >>> model.margins(X, y).round(6)
+    array([1., 1., 1., 2.])
+    """
+
+    C: float
+    loss: str
+
+    def __init__(
+        self,
+        *,
+        C: float = 1.0,
+        kernel: str | KernelFunction = "rbf",
+        degree: int = 3,
+        gamma: str | float = "scale",
+        coef0: float = 0.0,
+        shrinking: bool = True,
+        probability: bool = False,
+        tol: float = 1e-3,
+        cache_size: float = 200,
+        class_weight: dict[Any, float] | str | None = None,
+        verbose: bool | int = False,
+        max_iter: int = -1,
+        decision_function_shape: str = "ovr",
+        break_ties: bool = False,
+        random_state: int | np.random.RandomState | None = None,
+        loss: str = "hinge",
+        decision_rule: str = "vote",
+        n_jobs: int | None = None,
+        time_limit: float | None = None,
+        warm_start: bool = False,
+    ) -> None:
+        self._keep(locals())
+
+    def _loss(self) -> Loss:
+        return Loss("hinge" if self.loss == "hinge" else "squared_hinge", float(self.C))
+
+
+class NuSVC(KernelClassifier):
+    """Nu-support vector classification, a drop-in for `sklearn.svm.NuSVC`.
+
+    It has the parameters and attributes of `SVC`, with `nu` in place of `C` and `loss`.
+
+    Parameters
+    ----------
+    nu : float, default=0.5
+        At most this share of the rows are margin errors, and at least this share are support
+        vectors, counting by weight. It may not exceed twice the smaller share of any two classes.
+    class_weight : dict or "balanced", optional
+        Acts as sample weights do. "balanced" makes every nu feasible. Where only these weights
+        make nu infeasible, the largest feasible one is used, with a warning.
+    """
+
+    nu: float
+
+    def __init__(
+        self,
+        *,
+        nu: float = 0.5,
+        kernel: str | KernelFunction = "rbf",
+        degree: int = 3,
+        gamma: str | float = "scale",
+        coef0: float = 0.0,
+        shrinking: bool = True,
+        probability: bool = False,
+        tol: float = 1e-3,
+        cache_size: float = 200,
+        class_weight: dict[Any, float] | str | None = None,
+        verbose: bool | int = False,
+        max_iter: int = -1,
+        decision_function_shape: str = "ovr",
+        break_ties: bool = False,
+        random_state: int | np.random.RandomState | None = None,
+        decision_rule: str = "vote",
+        n_jobs: int | None = None,
+        time_limit: float | None = None,
+        warm_start: bool = False,
+    ) -> None:
+        self._keep(locals())
+
+    def _loss(self) -> Loss:
+        return Loss("nu", float(self.nu))

@@ -1,0 +1,64 @@
+"""Checks on kernel matrices that the solver's theory takes for granted."""
+
+from typing import Any
+
+import numpy as np
+
+from widemargin.data.arrays import Dense, Floats, Matrix, as_dense, without_empty_columns
+from widemargin.errors import InputError
+from widemargin.kernels.kernel import Kernel
+
+# Relative to the largest value. It lets through matrices that were computed in float32.
+_ROUNDING = 1e-5
+
+_TILE = 256
+_SAMPLE_ROWS = 96
+
+
+def require_square(gram: Dense) -> None:
+    """Refuse a training matrix that does not have a column for each row."""
+    rows, columns = gram.shape
+    if rows != columns:
+        raise InputError(
+            f"Precomputed matrix must be a square matrix. Input is a {rows}x{columns} matrix."
+        )
+
+
+def require_symmetric(gram: Dense) -> None:
+    """Refuse a square matrix that is not symmetric, naming a pair of cells that differ."""
+    rows = len(gram)
+    allowed = _ROUNDING * Kernel("precomputed").largest_value(gram)
+    for top in range(0, rows, _TILE):
+        for left in range(top, rows, _TILE):
+            down, across = slice(top, top + _TILE), slice(left, left + _TILE)
+            differs = np.abs(gram[down, across] - gram[across, down].T) > allowed
+            if differs.any():
+                i, j = np.argwhere(differs)[0] + (top, left)
+                raise InputError(
+                    f"The kernel matrix is not symmetric: K[{i}, {j}] is {gram[i, j]:.6g} but "
+                    f"K[{j}, {i}] is {gram[j, i]:.6g}. If that is meant, pass (K + K.T) / 2."
+                )
+
+
+def shows_indefinite(kernel: Kernel, points: Matrix) -> bool:
+    """Whether a sample of the points proves the training problem not to be convex.
+
+    Every machine fixes the sum of its coefficients, so only the centred matrix matters.
+    """
+    if kernel.is_psd:
+        return False
+    gram = _sample_gram(kernel, points)
+    rounding = _ROUNDING * np.abs(gram).max() * len(gram) ** 0.5
+    gram = gram - gram.mean(axis=0)
+    return bool(np.linalg.eigvalsh(gram - gram.mean(axis=1, keepdims=True))[0] < -rounding)
+
+
+def _sample_gram(kernel: Kernel, points: Matrix) -> Floats:
+    rows = np.unique(np.linspace(0, points.shape[0] - 1, _SAMPLE_ROWS).astype(int))
+    if kernel.name == "precomputed":
+        return np.asarray(as_dense(points)[np.ix_(rows, rows)], np.float64)
+    sample: Any = points[rows].astype(np.float64)
+    if not isinstance(sample, np.ndarray):
+        (sample,), _ = without_empty_columns(sample)
+    affine = kernel.gamma * as_dense(sample @ sample.T) + kernel.coef0
+    return np.asarray(np.tanh(affine) if kernel.name == "sigmoid" else affine**kernel.degree)

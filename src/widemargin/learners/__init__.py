@@ -1,0 +1,1 @@
+"""From arrays to models, shared by the estimators and the command line."""

@@ -1,0 +1,65 @@
+"""Gathers the machines of one fit into one model."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from widemargin.data.arrays import Floats, Indices, Sparse
+from widemargin.learners.trainer import Machine, Trainer
+from widemargin.models.expansion import Expansion
+
+
+@dataclass(frozen=True)
+class SupportModel:
+    """The machines of a fit, over the support vectors that they share."""
+
+    support: Indices  # training rows
+    coefficients: Sparse  # machines by support vectors
+    scorer: Expansion  # for a linear kernel its vectors are the weights, one per machine
+    steps: Indices
+    shortfalls: tuple[str, ...]
+
+    def coefficients_by_row(self, machine: int, rows: int) -> Floats:
+        """Return one machine's coefficient for each of the training rows."""
+        entries = slice(*self.coefficients.indptr[machine : machine + 2])
+        result = np.zeros(rows)
+        result[self.support[self.coefficients.indices[entries]]] = self.coefficients.data[entries]
+        return result
+
+
+def assemble(
+    trainer: Trainer, machines: Sequence[Machine], order: Indices | None = None
+) -> SupportModel:
+    """Return the model. Its support vectors, like each machine's rows, follow `order`."""
+    count = trainer.points.shape[0]
+    rows = np.concatenate([machine.rows for machine in machines])
+    values = np.concatenate([machine.coefficients for machine in machines])
+    starts = np.cumsum([0, *(len(machine.rows) for machine in machines)])
+    intercepts = np.array([machine.intercept for machine in machines])
+
+    used = np.zeros(count, bool)
+    used[rows] = True
+    support = np.flatnonzero(used) if order is None else order[used[order]]
+    place = np.zeros(count, np.int32)
+    place[support] = np.arange(len(support))
+    coefficients: Sparse = csr_array((values, place[rows], starts), (len(machines), len(support)))
+
+    if trainer.centring is not None:
+        weights, intercepts = trainer.centring.hyperplanes(coefficients, support, intercepts)
+        diagonal = np.arange(len(machines) + 1)
+        identity = csr_array((np.ones(len(machines)), diagonal[:-1], diagonal))
+        scorer = Expansion(trainer.kernel, weights, identity, intercepts)
+    elif trainer.kernel.name == "precomputed":
+        by_row = csr_array((values, rows, starts), (len(machines), count)).sorted_indices()
+        scorer = Expansion(trainer.kernel, np.empty((count, 0)), by_row, intercepts)
+    else:
+        vectors = trainer.points[support].astype(np.float64, copy=False)
+        scorer = Expansion(trainer.kernel, vectors, coefficients, intercepts)
+
+    steps = np.array([min(machine.steps, 2**31 - 1) for machine in machines], np.int32)
+    shortfalls = tuple(machine.shortfall for machine in machines if machine.shortfall)
+    return SupportModel(support.astype(np.int32), coefficients, scorer, steps, shortfalls)

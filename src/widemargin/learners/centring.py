@@ -1,0 +1,134 @@
+"""Moves the origin into the data, which a linear machine does not notice but rounding does.
+
+With a column of timestamps, products of raw points agree in their first 18 digits and float64 sees
+no differences at all. Distance kernels need no such help: the core subtracts before it squares.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from widemargin.data.arrays import (
+    Floats,
+    Indices,
+    Matrix,
+    Sparse,
+    as_dense,
+    row_chunks,
+    squared_norms,
+    without_empty_columns,
+)
+from widemargin.solvers.dual import DualProblem
+
+_SAMPLE_ROWS = 128
+
+
+@dataclass(frozen=True)
+class Centring:
+    """Points with `centre` taken off their `columns`: sparse ones already, dense ones on use."""
+
+    points: Matrix
+    columns: Indices
+    centre: Floats
+
+    @classmethod
+    def of(cls, points: Matrix) -> Centring:
+        """Centre every column that has no unstored zeros, on a median of its own values."""
+        rows = points.shape[0]
+        if isinstance(points, np.ndarray):
+            return cls(
+                points, np.arange(points.shape[1]), _median(points[:: rows // _SAMPLE_ROWS + 1])
+            )
+        in_first_row = np.isin(points.indices, points.indices[: points.indptr[1]])
+        candidates, counts = np.unique(points.indices[in_first_row], return_counts=True)
+        columns = candidates[counts == rows]
+        if columns.size == 0:
+            return cls(points, columns, np.zeros(0))
+        full, values = np.isin(points.indices, columns), points.data.copy()
+        table = values[full].reshape(rows, -1)
+        centre = _median(table)
+        values[full] = (table - centre).ravel()
+        return cls(
+            csr_array((values, points.indices, points.indptr), points.shape), columns, centre
+        )
+
+    @property
+    def origin(self) -> Floats | None:
+        """What the core has yet to subtract."""
+        return self.centre if isinstance(self.points, np.ndarray) else None
+
+    def largest_square(self) -> float:
+        """Return the largest squared norm of a centred point."""
+        chunks = row_chunks(self.points.shape[0], self._row_length())
+        return max(float(squared_norms(self._centred(chunk)).max()) for chunk in chunks)
+
+    def adapted(self, problem: DualProblem) -> DualProblem:
+        """Return the problem with the same optimum on the centred points.
+
+        Only coefficients that do not sum to 0, as in the one-class machine, feel the move.
+        """
+        total = _coefficient_sum(problem.start)
+        if total == 0 or self.columns.size == 0:
+            return problem
+        chunks = row_chunks(self.points.shape[0], self._row_length())
+        pull = np.concatenate([self._along_centre(self._centred(chunk)) for chunk in chunks])
+        return replace(problem, linear=problem.linear + total * pull[problem.rows])
+
+    def hyperplanes(
+        self, coefficients: Sparse, support: Indices, intercepts: Floats
+    ) -> tuple[Matrix, Floats]:
+        """Return the weights and intercepts, for the original points, of centred machines."""
+        vectors = self._centred(support)
+        weights: Any
+        if isinstance(vectors, np.ndarray):
+            weights = coefficients @ vectors
+        else:
+            (narrow,), used = without_empty_columns(vectors)
+            product = (coefficients @ narrow).sorted_indices()
+            shape = (len(intercepts), vectors.shape[1])
+            weights = csr_array((product.data, used[product.indices], product.indptr), shape)
+        totals = np.array(
+            [
+                _coefficient_sum(row)
+                for row in np.split(coefficients.data, coefficients.indptr[1:-1])
+            ]
+        )
+        if totals.any():
+            weights = weights + self._spread(np.outer(totals, self.centre))
+        # These very weights must give the intercepts, or their rounding would be magnified.
+        return weights, intercepts - self._along_centre(weights)
+
+    def _row_length(self) -> int:
+        return int(self.points.size // self.points.shape[0])
+
+    def _centred(self, rows: slice | Indices) -> Matrix:
+        if isinstance(self.points, np.ndarray):
+            return self.points[rows] - self.centre
+        return self.points[rows]
+
+    def _along_centre(self, rows: Matrix) -> Floats:
+        if not isinstance(rows, np.ndarray):
+            (rows, centre), _ = without_empty_columns(rows, self._as_csr(self.centre[None]))
+            return as_dense(rows @ centre.T).ravel().astype(np.float64)
+        return np.asarray((rows * self.centre).sum(axis=1))
+
+    def _spread(self, table: Floats) -> Matrix:
+        return table if isinstance(self.points, np.ndarray) else self._as_csr(table)
+
+    def _as_csr(self, table: Floats) -> Sparse:
+        starts = np.arange(len(table) + 1) * len(self.columns)
+        shape = (len(table), self.points.shape[1])
+        return csr_array((table.ravel(), np.tile(self.columns, len(table)), starts), shape)
+
+
+def _median(table: Matrix) -> Floats:
+    return np.median(as_dense(table).astype(np.float64), axis=0)
+
+
+def _coefficient_sum(coefficients: Floats) -> float:
+    """Return the sum if all have one sign. Otherwise it is 0 but for rounding, in every machine."""
+    return 0.0 if coefficients.size == 0 or coefficients.min() < 0 else float(coefficients.sum())

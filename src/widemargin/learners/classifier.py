@@ -1,0 +1,172 @@
+"""Support vector classifiers: one machine for each pair of classes."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from decimal import ROUND_FLOOR, Context, Decimal
+from functools import cached_property
+from itertools import combinations
+from typing import Literal
+
+import numpy as np
+
+from widemargin.data.arrays import Floats, Indices, Mask
+from widemargin.errors import InputError, WidemarginWarning
+from widemargin.learners.assembly import SupportModel, assemble
+from widemargin.learners.trainer import Machine, Task, Trainer
+from widemargin.learners.warm_start import WarmStart
+from widemargin.progress import Progress
+from widemargin.solvers import formulations
+
+
+@dataclass(frozen=True)
+class Loss:
+    """How a classifier pays for margin errors: `strength` is C, or nu for the kind "nu"."""
+
+    kind: Literal["hinge", "squared_hinge", "nu"]
+    strength: float
+
+    def task(self, pair: Pair, weights: Floats) -> Task:
+        """Return the task of separating the pair, with `weights` in place of its rows' own."""
+        first, second = pair.class_weights
+        if (first, second) != (1, 1):
+            weights = weights * np.where(pair.signs > 0, second, first)
+        if self.kind == "nu":
+            problem = formulations.nu_hinge(pair.rows, pair.signs, weights, self.strength)
+            return Task(problem, pair.subject, unit_margin=True)
+        formulate = formulations.hinge if self.kind == "hinge" else formulations.squared_hinge
+        return Task(formulate(pair.rows, pair.signs, weights, self.strength), pair.subject)
+
+
+@dataclass(frozen=True, slots=True)
+class Pair:
+    """The rows of two classes: those of the first, signed -1, then those of the second."""
+
+    rows: Indices
+    signs: Floats
+    weights: Floats
+    class_weights: tuple[float, float]
+    subject: str
+
+    def only_sign(self, weights: Floats) -> float | None:
+        """Return the score to give everywhere unless both classes have weight, and else None."""
+        signs = self.signs[weights > 0]
+        if signs.size == 0:
+            return 0.0
+        return float(signs[0]) if signs[0] == signs[-1] else None
+
+
+@dataclass(frozen=True)
+class LabelledRows:
+    """Each training row's class and weight. Rows and classes of weight 0 take no part."""
+
+    labels: Indices  # positions in `names`
+    names: Sequence[object]
+    weights: Floats
+    class_weights: Floats
+
+    @classmethod
+    def unweighted(cls, labels: Indices, names: Sequence[object]) -> LabelledRows:
+        """Return the rows with every weight 1."""
+        return cls(labels, names, np.ones(len(labels)), np.ones(len(names)))
+
+    @cached_property
+    def members(self) -> list[Indices]:
+        """The rows of each class."""
+        order = np.argsort(self.labels, kind="stable").astype(np.int32)
+        order = order[(self.weights * self.class_weights[self.labels])[order] > 0]
+        ends = np.cumsum(np.bincount(self.labels[order], minlength=len(self.names))).tolist()
+        return [order[begin:end] for begin, end in zip([0, *ends], ends, strict=False)]
+
+    @property
+    def present(self) -> Mask:
+        """Whether each class has any weight."""
+        return np.array([len(rows) > 0 for rows in self.members])
+
+    @property
+    def pair_count(self) -> int:
+        """The number of pairs of classes."""
+        return len(self.names) * (len(self.names) - 1) // 2
+
+    def pairs(self) -> Iterator[Pair]:
+        """Yield the pairs, in the order of a model's outputs."""
+        weights = [self.weights[rows] for rows in self.members]
+        emphasis = self.class_weights.tolist()
+        for first, second in combinations(range(len(self.names)), 2):
+            rows = np.concatenate([self.members[first], self.members[second]])
+            signs = np.ones(len(rows))
+            signs[: len(self.members[first])] = -1
+            subject = f"classes {self.names[first]!r} and {self.names[second]!r}"
+            both = np.concatenate([weights[first], weights[second]])
+            yield Pair(rows, signs, both, (emphasis[first], emphasis[second]), subject)
+
+
+def train_classifier(
+    trainer: Trainer,
+    data: LabelledRows,
+    loss: Loss,
+    *,
+    warm: WarmStart | None = None,
+    progress: Progress | None = None,
+) -> SupportModel:
+    """Return the one-vs-one classifier. A class without weight loses every pair it is in."""
+    _require_feasible(data, loss)
+    constants: dict[int, Machine] = {}
+
+    def tasks() -> Iterator[Task]:
+        for index, pair in enumerate(data.pairs()):
+            if (score := pair.only_sign(pair.weights)) is not None:
+                constants[index] = Machine.constant(score)
+                continue
+            task = loss.task(pair, pair.weights)
+            yield task if warm is None else replace(task, problem=warm.apply(task.problem, index))
+
+    trained = iter(list(trainer.train(tasks(), data.pair_count, progress)))
+    machines = [constants.get(index) or next(trained) for index in range(data.pair_count)]
+    return assemble(trainer, machines, np.concatenate(data.members))
+
+
+def _require_feasible(data: LabelledRows, loss: Loss) -> None:
+    present = np.flatnonzero(data.present).tolist()
+    if len(present) < 2:
+        raise InputError(
+            "Invalid input - all samples with positive weights belong to the same class"
+            f"{''.join(f', {data.names[c]!r}' for c in present)}. A classifier needs two classes."
+        )
+    if loss.kind == "nu":
+        _require_feasible_nu(data, loss.strength)
+
+
+def _require_feasible_nu(data: LabelledRows, nu: float) -> None:
+    sizes = np.bincount(data.labels, data.weights, len(data.names)).astype(np.float64)
+    weighted, _ = _largest_nu(sizes * data.class_weights, data.present)
+    plain, pair = _largest_nu(sizes, data.present)
+    if nu <= weighted:
+        return
+    if nu <= plain:  # scikit-learn ignores these weights, so code that sets them must go on working
+        message = (
+            f"With this class_weight, nu can be at most {_rounded_down(weighted)}, not {nu:g}."
+        )
+        warnings.warn(
+            f"{message} The largest feasible nu is used.", WidemarginWarning, stacklevel=7
+        )
+        return
+    unit = "rows" if np.isin(data.weights, (0, 1)).all() else "in weight"
+    both = " and ".join(f"{data.names[c]!r} ({sizes[c]:g} {unit})" for c in pair)
+    raise InputError(
+        f"The specified nu is infeasible: nu={nu:g} cannot be met for classes {both}. nu may be at "
+        f"most twice the smaller class's share, here {_rounded_down(max(plain, weighted))}. "
+        "Lower nu, or use class_weight='balanced'."
+    )
+
+
+def _largest_nu(sizes: Floats, present: Mask) -> tuple[float, tuple[int, int]]:
+    """Return the largest nu that every pair can meet, and the pair that sets it."""
+    light, heavy = int(np.where(present, sizes, np.inf).argmin()), int((sizes * present).argmax())
+    return float(2 * sizes[light] / (sizes[light] + sizes[heavy])) * (1 + 1e-12), (light, heavy)
+
+
+def _rounded_down(value: float) -> Decimal:
+    return Context(4, ROUND_FLOOR).create_decimal(value).normalize()

@@ -1,0 +1,1 @@
+"""Fitted models: plain arrays that can predict."""

@@ -1,0 +1,86 @@
+"""Scores that are weighted sums of kernel values."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from widemargin.data.arrays import Floats, Indices, Matrix, Sparse, in_layout_of, row_chunks
+from widemargin.errors import InputError
+from widemargin.kernels.kernel import Kernel
+from widemargin.native import _core
+from widemargin.native.arrays import as_comparable_points, as_points, contiguous
+
+if TYPE_CHECKING:
+    from widemargin.native._core import Points
+
+
+@dataclass(frozen=True)
+class Expansion:
+    """The outputs f(x) = coefficients @ K(vectors, x) + intercepts.
+
+    A row's outputs do not depend on the other rows, on their layout or on the thread count. With
+    a precomputed kernel the vectors have no columns, and a row holds its K(vectors, x) itself.
+    """
+
+    kernel: Kernel
+    vectors: Matrix
+    coefficients: Sparse  # outputs by vectors
+    intercepts: Floats
+
+    def scores(self, rows: Matrix, threads: int) -> Floats:
+        """Return the outputs, rows by outputs, computed in float64."""
+        scores = np.empty((rows.shape[0], len(self.intercepts)))
+        for chunk, model, points in self._calls(rows):
+            _core.kernel_apply(model, points, threads, scores[chunk].reshape(-1))
+        if not np.isfinite(scores).all():
+            raise _overflow(int(np.argmin(np.isfinite(scores).all(axis=1))))
+        return scores
+
+    def winners(self, rows: Matrix, classes: int, threads: int) -> Indices:
+        """Return the class that wins the vote of `scores`, one output per class pair.
+
+        The result is exactly that of counting, but most rows need only float32 to be sure of it.
+        """
+        winners = np.empty(rows.shape[0], np.int32)
+        for chunk, model, points in self._calls(rows):
+            _core.kernel_vote(model, classes, points, threads, winners[chunk])
+        if winners.size and winners.min() < 0:
+            raise _overflow(int(winners.argmin()))
+        return winners
+
+    def squared_norms(self, threads: int, gram: Matrix | None = None) -> Floats:
+        """Return ‖w‖² for each output. A precomputed kernel needs its training matrix again."""
+        points = self.vectors if gram is None else gram
+        flat = Expansion(
+            self.kernel, self.vectors, self.coefficients, np.zeros_like(self.intercepts)
+        )
+        by_vector = self.coefficients.T.tocsr()
+        used = np.flatnonzero(np.diff(by_vector.indptr))
+        squares = np.zeros(len(self.intercepts))
+        for chunk in row_chunks(len(used), max(len(squares), 0 if gram is None else gram.shape[1])):
+            scores = flat.scores(points[used[chunk]], threads)
+            squares += (by_vector[used[chunk]].toarray() * scores).sum(axis=0)
+        return squares
+
+    def _calls(self, rows: Matrix) -> Iterator[tuple[slice, _core.Expansion, Points]]:
+        """Yield the core's arguments: at once, or in chunks if the rows must change layout."""
+        kernel = (self.kernel.name, self.kernel.gamma, self.kernel.coef0, self.kernel.degree, None)
+        coefficients, intercepts = (
+            as_points(self.coefficients),
+            contiguous(self.intercepts, np.float64),
+        )
+        as_they_are = isinstance(rows, np.ndarray) == isinstance(self.vectors, np.ndarray)
+        for chunk in [slice(None)] if as_they_are else row_chunks(*rows.shape):
+            part = rows if as_they_are else in_layout_of(self.vectors, rows[chunk])
+            vectors, points = as_comparable_points(self.vectors, part)
+            yield chunk, (kernel, vectors, coefficients, intercepts), points
+
+
+def _overflow(row: int) -> InputError:
+    return InputError(
+        f"Kernel overflow on row {row}: its values are far larger than those trained on."
+    )

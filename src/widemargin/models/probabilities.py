@@ -1,0 +1,52 @@
+"""Class probabilities from the scores of class pairs."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.special import expit
+
+from widemargin.data.arrays import Floats, Mask, row_chunks
+from widemargin.models.pairs import class_pairs
+
+# As in LIBSVM, no pair is ever quite sure. It keeps every logarithm finite.
+_LEAST_PROBABILITY = 1e-7
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """Within a pair, the second class has probability expit(slope · score + offset)."""
+
+    slopes: Floats
+    offsets: Floats
+    possible: Mask  # by class; one that had no weight in training has probability 0
+
+    def probabilities(self, pair_scores: Floats) -> Floats:
+        """Return rows by classes, each row summing to 1."""
+        first, second = class_pairs(len(self.possible))
+        live = self.possible[first] & self.possible[second]
+        classes = int(self.possible.sum())
+        result = np.zeros((len(pair_scores), len(self.possible)))
+        for chunk in row_chunks(len(pair_scores), 4 * classes**2):
+            odds = pair_scores[chunk, live] * self.slopes[live] + self.offsets[live]
+            within_pair = np.clip(expit(odds), _LEAST_PROBABILITY, 1 - _LEAST_PROBABILITY)
+            result[chunk, self.possible] = _couple(within_pair, classes)
+        return result
+
+
+def _couple(second_wins: Floats, classes: int) -> Floats:
+    """Return the p of sum 1 that minimises Σ (r_ji p_i - r_ij p_j)², where i beats j with r_ij.
+
+    This is the second method of Wu, Lin and Weng (JMLR 2004), solved directly.
+    """
+    if classes == 2:
+        return np.hstack([1 - second_wins, second_wins])
+    first, second = class_pairs(classes)
+    loses = np.zeros((len(second_wins), classes, classes))
+    loses[:, first, second], loses[:, second, first] = second_wins, 1 - second_wins
+    # Adding 1 to every entry leaves the minimiser alone and makes the matrix definite.
+    system = 1 - loses * loses.transpose(0, 2, 1)
+    diagonal = np.arange(classes)
+    system[:, diagonal, diagonal] += np.square(loses).sum(axis=2)
+    shares = np.linalg.solve(system, np.ones((len(system), classes, 1)))[..., 0]
+    shares = np.maximum(shares, np.finfo(float).tiny)
+    return np.asarray(shares / shares.sum(axis=1, keepdims=True))

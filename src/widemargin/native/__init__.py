@@ -1,0 +1,1 @@
+"""The compiled core, and the conversions at its door."""

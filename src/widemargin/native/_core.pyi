@@ -1,0 +1,50 @@
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+_Floats: TypeAlias = NDArray[np.float64]
+_Int32s: TypeAlias = NDArray[np.int32]
+
+# values, rows, columns, row starts, column indices
+Points: TypeAlias = tuple[
+    NDArray[np.floating[Any]], int, int, NDArray[np.int64] | None, _Int32s | None
+]
+# name, gamma, coef0, degree, origin
+Kernel: TypeAlias = tuple[str, float, float, int, _Floats | None]
+# rows, linear, lower, upper, start, ridge, groups; then room for beta and the gradient
+Problem: TypeAlias = tuple[
+    _Int32s,
+    _Floats,
+    _Floats,
+    _Floats,
+    _Floats,
+    _Floats | None,
+    NDArray[np.uint8] | None,
+    _Floats,
+    _Floats,
+]
+# kernel, vectors, coefficients, intercepts
+Expansion: TypeAlias = tuple[Kernel, Points, Points, _Floats]
+# multipliers, violation, noise, steps, why it stopped
+Report: TypeAlias = tuple[tuple[float, float], float, float, int, int]
+
+def solve_dual(
+    kernel: Kernel,
+    points: Points,
+    problems: Sequence[Problem],
+    tolerance: float,
+    max_steps: int,
+    seconds: float,
+    cache_bytes: float,
+    shrinking: bool,
+    threads: int,
+    on_progress: Callable[[float], None] | None,
+) -> list[Report]: ...
+def kernel_apply(expansion: Expansion, rows: Points, threads: int, out: _Floats) -> None: ...
+def kernel_vote(
+    expansion: Expansion, classes: int, rows: Points, threads: int, out: _Int32s
+) -> None: ...
+def parse_libsvm(text: bytes) -> tuple[_Floats, _Floats, _Int32s, NDArray[np.int64]]: ...
+def cpu_info() -> tuple[str, list[str]]: ...

@@ -1,0 +1,41 @@
+"""Matrices in the form that the core takes."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from widemargin.data.arrays import Matrix, without_empty_columns
+
+if TYPE_CHECKING:
+    from widemargin.native._core import Points
+
+# Each thread keeps four bytes per column, so the unused columns of wider matrices are left out.
+_MOST_COLUMNS = 1 << 21
+
+_Scalar = TypeVar("_Scalar", bound=np.generic)
+
+
+def contiguous(array: NDArray[Any], dtype: type[_Scalar]) -> NDArray[_Scalar]:
+    """Return the array in C order, aligned and of this type, copying only if it is not."""
+    result = np.ascontiguousarray(array, dtype)
+    return result if result.flags.aligned else result.copy()
+
+
+def as_points(matrix: Matrix) -> Points:
+    """Describe a matrix to the core, without copying its values."""
+    rows, columns = matrix.shape
+    if isinstance(matrix, np.ndarray):
+        return contiguous(matrix, matrix.dtype.type), rows, columns, None, None
+    starts, indices = contiguous(matrix.indptr, np.int64), contiguous(matrix.indices, np.int32)
+    return contiguous(matrix.data, np.float64), rows, columns, starts, indices
+
+
+def as_comparable_points(*matrices: Matrix) -> list[Points]:
+    """Describe matrices that share their columns and their layout, however wide they are."""
+    sparse = [matrix for matrix in matrices if not isinstance(matrix, np.ndarray)]
+    if sparse and sparse[0].shape[1] > _MOST_COLUMNS:
+        return [as_points(matrix) for matrix in without_empty_columns(*sparse)[0]]
+    return [as_points(matrix) for matrix in matrices]

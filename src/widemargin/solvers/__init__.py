@@ -1,0 +1,1 @@
+"""Optimisation problems, which know nothing of classes or files."""

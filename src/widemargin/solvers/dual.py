@@ -1,0 +1,120 @@
+"""The one dual problem behind every kernel machine, and the call that solves it."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from enum import Enum
+
+import numpy as np
+from numpy.typing import NDArray
+
+from widemargin.data.arrays import Floats, Indices, Matrix
+from widemargin.kernels.kernel import Kernel
+from widemargin.native import _core
+from widemargin.native.arrays import as_comparable_points, contiguous
+
+
+@dataclass(frozen=True, slots=True)
+class DualProblem:
+    """Minimise ½ βᵀ(K + diag(ridge))β + linearᵀβ over lower ≤ β ≤ upper.
+
+    Each of at most two `groups` of variables keeps the sum that it has in `start`. Variable i
+    belongs to point `rows[i]`, so class pairs and folds are index arrays over one matrix. A label's
+    sign lives in β, and the solver never hears of classes.
+    """
+
+    rows: Indices
+    linear: Floats
+    lower: Floats
+    upper: Floats
+    start: Floats
+    ridge: Floats | None = None
+    groups: NDArray[np.uint8] | None = None
+
+
+class Stop(Enum):
+    """Why the solver stopped."""
+
+    CONVERGED = 0
+    ITERATION_LIMIT = 1
+    TIME_LIMIT = 2
+    STALLED = 3
+    UNBOUNDED = 4
+
+
+@dataclass(frozen=True, slots=True)
+class Solution:
+    """Where the solver stopped. `violation` is LIBSVM's measure of the KKT conditions."""
+
+    beta: Floats
+    gradient: Floats
+    multipliers: tuple[float, float]  # per group, the gradient that its free variables share
+    violation: float
+    noise: float  # how much violation rounding in float64 could hide
+    steps: int
+    stop: Stop
+
+
+@dataclass(frozen=True)
+class SolverOptions:
+    """How closely to solve, and with what resources."""
+
+    tol: float = 1e-3
+    max_iter: int = -1
+    deadline: float = math.inf  # on the clock of time.monotonic
+    cache_size: float = 200.0  # in megabytes
+    shrinking: bool = True
+    threads: int = 1
+
+
+def solve(
+    kernel: Kernel,
+    points: Matrix,
+    problems: Sequence[DualProblem],
+    options: SolverOptions,
+    *,
+    origin: Floats | None = None,
+    on_progress: Callable[[float], None] | None = None,
+) -> list[Solution]:
+    """Solve the problems side by side.
+
+    `origin` is subtracted from dense points. `on_progress` hears how many problems' worth of work
+    is done.
+    """
+    # One allocation serves all the answers, which matters when there are hundreds.
+    ends = np.cumsum([len(problem.rows) for problem in problems]).tolist()
+    betas, gradients = np.empty((2, ends[-1]))
+    spans = [slice(begin, end) for begin, end in zip([0, *ends], ends, strict=False)]
+    arguments: list[_core.Problem] = [
+        (
+            contiguous(p.rows, np.int32),
+            p.linear,
+            p.lower,
+            p.upper,
+            p.start,
+            p.ridge,
+            p.groups,
+            betas[span],
+            gradients[span],
+        )
+        for p, span in zip(problems, spans, strict=True)
+    ]
+    reports = _core.solve_dual(
+        (kernel.name, kernel.gamma, kernel.coef0, kernel.degree, origin),
+        as_comparable_points(points)[0],
+        arguments,
+        tolerance=options.tol,
+        max_steps=min(options.max_iter, 2**62),
+        seconds=options.deadline - time.monotonic(),
+        cache_bytes=options.cache_size * 2**20,
+        shrinking=options.shrinking,
+        threads=options.threads,
+        on_progress=on_progress,
+    )
+    return [
+        Solution(betas[span], gradients[span], multipliers, violation, noise, steps, Stop(stop))
+        for span, (multipliers, violation, noise, steps, stop) in zip(spans, reports, strict=True)
+    ]

@@ -1,0 +1,86 @@
+"""Each machine as a `DualProblem`, scaled as in LIBSVM so that `tol` means the same.
+
+`rows` names the points to train on; `signs` (±1), `targets` and `weights` run parallel to it.
+A row of weight 0 has no influence, but its gradient comes back: held-out scores for free.
+"""
+
+import numpy as np
+
+from widemargin.data.arrays import Floats, Indices
+from widemargin.solvers.dual import DualProblem
+
+
+def hinge(rows: Indices, signs: Floats, weights: Floats, C: float) -> DualProblem:
+    """Minimise ‖w‖²/2 + C Σ weight·ξ (Cortes and Vapnik 1995). C = inf is the hard margin."""
+    lower, upper = _signed_box(signs, _times(C, weights))
+    return DualProblem(rows, -signs, lower, upper, np.zeros(len(rows)))
+
+
+def squared_hinge(rows: Indices, signs: Floats, weights: Floats, C: float) -> DualProblem:
+    """Minimise ‖w‖²/2 + (C/2) Σ weight·ξ²: the hard margin on K + diag(1 / (C weight))."""
+    if np.isinf(C):
+        return hinge(rows, signs, weights, C)
+    lower, upper = _signed_box(signs, _times(np.inf, weights))
+    ridge = 1 / np.maximum(C * weights, 1e-100)
+    return DualProblem(
+        rows, -signs, lower, upper, np.zeros(len(rows)), np.where(weights > 0, ridge, 0.0)
+    )
+
+
+def nu_hinge(rows: Indices, signs: Floats, weights: Floats, nu: float) -> DualProblem:
+    """The nu-SVC of Schölkopf et al. (2000). Its answer must be divided by its margin.
+
+    A nu that is too large for the lighter class, as it can be in a fold, is lowered to fit.
+    """
+    lower, upper = _signed_box(signs, weights)
+    each = min(nu * weights.sum() / 2, upper.sum(), -lower.sum())
+    start = _fill(upper, each) - _fill(-lower, each)
+    groups = (signs > 0).astype(np.uint8)
+    return DualProblem(rows, np.zeros(len(rows)), lower, upper, start, groups=groups)
+
+
+def epsilon_tube(
+    rows: Indices, targets: Floats, weights: Floats, C: float, epsilon: float
+) -> DualProblem:
+    """Minimise ‖w‖²/2 + C Σ weight·max(0, |y - f| - ε). A row has a variable for each side."""
+    box, zeros = _times(C, weights), np.zeros(len(rows))
+    linear = _interleave(epsilon - targets, -epsilon - targets)
+    lower, upper = _interleave(zeros, -box), _interleave(box, zeros)
+    return DualProblem(np.repeat(rows, 2), linear, lower, upper, np.zeros(len(linear)))
+
+
+def nu_tube(rows: Indices, targets: Floats, weights: Floats, C: float, nu: float) -> DualProblem:
+    """The nu-SVR of Schölkopf et al. (2000), in which ε is optimised too."""
+    tube = epsilon_tube(rows, targets, weights, C, 0.0)
+    side = _fill(C * weights, C * nu * weights.sum() / 2)
+    groups = np.tile(np.array([0, 1], np.uint8), len(rows))
+    start = _interleave(side, -side)
+    return DualProblem(tube.rows, tube.linear, tube.lower, tube.upper, start, groups=groups)
+
+
+def one_class(rows: Indices, weights: Floats, nu: float) -> DualProblem:
+    """Separate the points from the origin (Schölkopf et al. 2001)."""
+    zeros = np.zeros(len(rows))
+    return DualProblem(rows, zeros, zeros, weights, _fill(weights, nu * weights.sum()))
+
+
+def _times(C: float, weights: Floats) -> Floats:
+    return np.where(weights > 0, np.inf, 0.0) if np.inf == C else C * weights
+
+
+def _signed_box(signs: Floats, sizes: Floats) -> tuple[Floats, Floats]:
+    ends = signs * sizes
+    return np.minimum(ends, 0.0), np.maximum(ends, 0.0)
+
+
+def _interleave(even: Floats, odd: Floats) -> Floats:
+    return np.column_stack([even, odd]).ravel()
+
+
+def _fill(capacities: Floats, total: float) -> Floats:
+    """Pour `total` into the capacities in order, which leaves at most one partly full."""
+    left = total - (np.cumsum(capacities) - capacities)
+    crumb = 4 * np.finfo(float).eps * total  # rounding must not make a support vector
+    return np.where(left >= capacities - crumb, capacities, np.where(left > crumb, left, 0.0)) * (
+        left > 0
+    )
