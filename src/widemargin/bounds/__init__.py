@@ -1,0 +1,1 @@
+"""Theorems that bound an error rate, as plain functions."""

@@ -1,0 +1,1 @@
+"""Statements of how wrong a model can be, measured on the finished model."""
