@@ -1,0 +1,152 @@
+"""Time and peak memory of fit and predict, against scikit-learn.
+
+    python benchmarks/kernel.py                  made-up problems, for every machine
+    python benchmarks/kernel.py FILE ...         SVC on your own CSV or LIBSVM files, scaled
+
+Each side runs in a fresh process on an 80/20 split, and its time is the best of up to five runs.
+Memory is how far the process's peak rose above what it held before the first fit.
+"""
+
+import argparse
+import importlib
+import resource
+import sys
+import time
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass, field
+from functools import partial
+from multiprocessing import get_context
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import scipy.sparse as sp
+
+from widemargin.data.scaling import Scaler
+from widemargin.formats.data_file import read_dataset
+from widemargin.native._core import cpu_info
+from widemargin.native.threads import thread_count
+
+
+@dataclass(frozen=True)
+class Workload:
+    """An estimator's name and parameters, and how to get its data."""
+
+    machine: str
+    load: Callable[[], tuple[Any, Any]]
+    parameters: dict[str, Any] = field(default_factory=dict)
+
+
+def waves(rows: int, features: int, classes: int = 0) -> tuple[Any, Any]:
+    """Return normal points with a smooth noisy target, cut into equal classes if any are asked."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(rows, features))
+    along = X @ rng.normal(size=(features, 2)) / features**0.5
+    y = np.sin(2 * along[:, 0]) + along[:, 1] + 0.2 * rng.normal(size=rows)
+    return X, y.argsort().argsort() * classes // rows if classes else y
+
+
+def words(rows: int) -> tuple[Any, Any]:
+    """Return made-up documents of 40 words from a million, with Zipf frequencies."""
+    rng = np.random.default_rng(0)
+    columns = (1e6 ** rng.random(rows * 40)).astype(np.int32) - 1
+    X = sp.csr_matrix((np.ones(rows * 40), columns, 40 * np.arange(rows + 1)), (rows, 10**6))
+    X.sum_duplicates()
+    signal = X @ rng.normal(size=10**6)
+    return X, signal > np.median(signal)
+
+
+def from_file(path: Path) -> tuple[Any, Any]:
+    """Return a file's rows, scaled and shuffled."""
+    data = read_dataset(path)
+    data = data.take(np.random.default_rng(0).permutation(len(data)))
+    X: Any = Scaler.fit(data.features).transform(data.features)
+    if sp.issparse(X):  # scikit-learn takes only 32-bit indices
+        X = sp.csr_matrix((X.data, X.indices.astype(np.int32), X.indptr.astype(np.int32)), X.shape)
+    return X, data.labels
+
+
+WORKLOADS = {
+    "SVC, 800 x 10": Workload("SVC", partial(waves, 1000, 10, 2)),
+    "SVC, 16,000 x 10": Workload("SVC", partial(waves, 20_000, 10, 2), {"C": 10}),
+    "SVC, 6,000 x 500": Workload("SVC", partial(waves, 7500, 500, 2)),
+    "SVC, 10 classes": Workload("SVC", partial(waves, 12_500, 20, 10)),
+    "SVC, sparse, 1e6 columns": Workload("SVC", partial(words, 7500), {"gamma": 0.01}),
+    "SVC, polynomial": Workload("SVC", partial(waves, 12_500, 20, 2), {"kernel": "poly"}),
+    "NuSVC": Workload("NuSVC", partial(waves, 12_500, 20, 2)),
+    "SVR": Workload("SVR", partial(waves, 12_500, 20)),
+    "NuSVR": Workload("NuSVR", partial(waves, 12_500, 20)),
+    "OneClassSVM": Workload("OneClassSVM", partial(waves, 12_500, 20), {"nu": 0.2}),
+}
+
+
+def peak_megabytes() -> float:
+    """Return the most memory that this process has held."""
+    status = Path("/proc/self/status")
+    if status.exists():  # getrusage would inherit the parent's peak
+        return int(status.read_text().split("VmHWM:")[1].split()[0]) / 1024
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+
+
+def best_time(job: Callable[[], Any]) -> tuple[float, Any]:
+    """Return the least time of up to five runs, and the answer."""
+    times: list[float] = []
+    while len(times) < 5 and sum(times) < 2:
+        start = time.perf_counter()
+        answer = job()
+        times.append(time.perf_counter() - start)
+    return min(times), answer
+
+
+def measure(module: str, workload: Workload) -> tuple[float, float, float, Any]:
+    """Return the seconds to fit and to predict, the memory, and the predictions."""
+    machine = getattr(importlib.import_module(module), workload.machine)
+    X, y = workload.load()
+    cut = len(y) * 4 // 5
+    train, test = X[:cut], X[cut:]
+    if sys.platform == "linux":
+        Path("/proc/self/clear_refs").write_text("5")  # forget the peak from loading
+    before = peak_megabytes()
+    fit, model = best_time(lambda: machine(**workload.parameters).fit(train, y[:cut]))
+    predict, answers = best_time(lambda: model.predict(test))
+    return fit, predict, peak_megabytes() - before, answers
+
+
+def in_fresh_process(job: Callable[..., Any], *arguments: Any) -> Any:
+    """Return job(*arguments), computed where nothing else has run."""
+    with ProcessPoolExecutor(1, get_context("spawn")) as pool:
+        return pool.submit(job, *arguments).result()
+
+
+def main() -> None:
+    """Print a Markdown table."""
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("files", nargs="*", type=Path, metavar="FILE")
+    own = {
+        path.name: Workload("SVC", partial(from_file, path)) for path in parser.parse_args().files
+    }
+
+    print(f"{cpu_info()[0]}, {thread_count(None)} threads\n")
+    print(
+        "| Workload | Fit, s | Speed-up | Predict, s | Speed-up | MB | scikit-learn's MB | Agree |"
+    )
+    print("|---|" + "--:|" * 7)
+    for name, workload in (own or WORKLOADS).items():
+        fit, predict, memory, ours = in_fresh_process(measure, "widemargin", workload)
+        peer_fit, peer_predict, peer_memory, theirs = in_fresh_process(
+            measure, "sklearn.svm", workload
+        )
+        agree = np.abs(ours - theirs) < 0.01 if workload.machine.endswith("R") else ours == theirs
+        print(
+            f"| {name} | {fit:.3g} | {peer_fit / fit:.0f}x | {predict:.2g} "
+            f"| {peer_predict / predict:.0f}x | {memory:.0f} | {peer_memory:.0f} "
+            f"| {agree.mean():.2%} |",
+            flush=True,
+        )
+
+
+if __name__ == "__main__":
+    main()

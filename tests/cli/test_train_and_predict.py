@@ -1,0 +1,165 @@
+"""The main job, as a user runs it."""
+
+import gzip
+import io
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.stats import binom
+
+from widemargin.certificates.seal import split_rows
+
+from samples import blobs, data_file, write_table
+
+
+@pytest.fixture
+def frame(run):
+    X, y = blobs(3, rows=300)
+    return write_table("t.csv", X * [1, 1000], np.array(["no", "yes, really", "007"])[y])
+
+
+def trained(run, *arguments):
+    result = run("train", *arguments, "--json")
+    assert (result.status, result.err) == (0, "")
+    return json.loads(result.out)
+
+
+def predictions(run, *arguments):
+    result = run("predict", *arguments)
+    assert (result.status, result.err) == (0, "")
+    return pd.read_csv(io.StringIO(result.out), dtype=str)["prediction"].to_numpy()
+
+
+def test_the_certificate_is_the_binomial_bound_of_the_saved_models_sealed_errors(run):
+    magic = data_file("magic.csv.gz")
+
+    certificate = trained(run, magic, "-o", "magic.wm", "--seed", 3)["certificate"]
+
+    sealed = np.random.default_rng(3).permutation(19_020)[-3804:]
+    errors = (predictions(run, "magic.wm", magic) != pd.read_csv(magic)["label"])[sealed].sum()
+    assert binom.cdf(errors, 3804, certificate["bound"]) == pytest.approx(0.05, rel=1e-6)
+    assert certificate["bound"] < 0.15
+
+
+def test_sealed_rows_have_no_influence_on_the_model(run, frame):
+    sealed = split_rows(300, seed=0)[1]
+    frame.loc[sealed, ["x0", "x1"]] *= -50
+    frame.loc[sealed, "kind"] = "never seen"
+    frame.to_csv("other.csv", index=False)
+
+    honest, spoilt = (trained(run, name)["certificate"] for name in ("t.csv", "other.csv"))
+
+    assert spoilt["model_digest"] == honest["model_digest"]
+    assert (honest["bound"] < 0.3, spoilt["bound"]) == (True, 1)
+
+
+def test_the_same_rows_give_the_same_file_however_they_are_stored(run, frame):
+    Path("packed.csv.gz").write_bytes(gzip.compress(Path("t.csv").read_bytes()))
+    frame[["kind", "x0", "x1"]].to_csv(
+        "first.csv", index=False, lineterminator="\r\n", encoding="utf-8-sig"
+    )
+
+    trained(run, "t.csv")
+    trained(run, "packed.csv.gz")
+    trained(run, "first.csv", "--target", "kind")
+
+    assert (
+        Path("t.wm").read_bytes() == Path("packed.wm").read_bytes() == Path("first.wm").read_bytes()
+    )
+
+
+def test_predict_matches_columns_by_name_and_keeps_the_labels_spelling(run, frame):
+    trained(run, "t.csv")
+    frame.assign(note="extra")[["note", "x1", "x0"]].to_csv("new.csv", index=False)
+
+    labels = predictions(run, "t.wm", "new.csv")
+
+    assert (labels == frame["kind"]).mean() > 0.8
+    assert run("predict", "t.wm", "t.csv", "-o", "out.csv").out == ""
+    assert pd.read_csv("out.csv", dtype=str)["prediction"].tolist() == labels.tolist()
+
+
+def test_libsvm_data_is_scaled_and_tuned(run):
+    trained(run, data_file("svmguide1"), "-o", "m.wm")
+
+    truth = [line.split()[0] for line in data_file("svmguide1.t").read_text().splitlines()]
+    assert (predictions(run, "m.wm", data_file("svmguide1.t")) == truth).mean() > 0.96  # raw: 0.67
+
+
+def test_sparse_libsvm_data_may_have_huge_and_unseen_indices(run):
+    rng = np.random.default_rng(0)
+    lines = [
+        f"{k % 2 * 2 - 1:+} {k % 2 + 1}:1 {rng.integers(9, 2 * 10**9)}:0.5" for k in range(200)
+    ]
+    Path("wide").write_text("\n".join(lines))
+    Path("new").write_text("0 1:1 2100000000:3\n\n0 2:1 # a comment\n")
+
+    trained(run, "wide")
+
+    assert predictions(run, "wide.wm", "new").tolist() == ["-1", "1"]
+
+
+def test_the_demo_prints_a_certificate_and_writes_nothing(run):
+    result = run("demo")
+
+    assert "With 95% confidence, the true error is at most" in result.out
+    assert (result.status, list(Path().iterdir())) == (0, [])
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("", "bad is empty"),
+        ("a,b\n", "header but no rows"),
+        ("a,b\n1,x\n\nfive,y\n", "bad, line 4, column 'a': 'five' is not"),
+        ("a,b\n1,x\n1e999,y\n", "line 3, column 'a'"),
+        ("a,b\n1,x\n2,\n", "line 3, column 'b': the label is missing"),
+        ("a,b\n1,x\n2,y,3\n", "line 3: 3 cells, but the header has 2"),
+        ("a,a,b\n1,2,x\n", "2 columns are named 'a'"),
+        ("4,2,x\n3,4,x\n", "first line must name the columns"),
+        ("a,b\n1,x\n2,y\n", "at least 10"),
+        ("a,b\n" + "1,x\n2,x\n" * 9, "Two classes are needed"),
+        ("a,b\n" + "1,x\n1,y\n" * 9, "No feature varies"),
+        ("1 1:1\n1 2:1 1:1\n", "line 2: index 1 follows index 2"),
+        ("1 1:1\n-1 1:2 2:\n", "line 2: the value in '2:' is not a finite number"),
+        ("1 1:1\n-1 1:inf\n", "line 2: the value in '1:inf'"),
+        ("1 4294967297:1\n", "line 1: the index '4294967297'"),
+    ],
+)
+def test_a_bad_file_is_named_with_its_cause_and_no_model_is_written(run, content, message):
+    Path("bad").write_text(content)
+
+    result = run("train", "bad")
+
+    assert (result.status, result.out) == (1, "")
+    assert message in result.err
+    assert not Path("bad.wm").exists()
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["train", "absent.csv"], "Cannot read absent.csv"),
+        (["train", "t.csv", "--target", "knid"], "no column 'knid'. It has 'kind'"),
+        (["train", "t.csv", "-o", "t.csv"], "would replace an input"),
+        (["train", "t.csv", "-o", "nowhere/m.wm"], "no folder nowhere"),
+        (["train", "t.csv", "--seed", "-1"], "--seed"),
+        (["predict", "t.csv", "t.csv"], "t.csv is not a widemargin model"),
+    ],
+)
+def test_a_bad_command_is_explained(run, frame, arguments, message):
+    result = run(*arguments)
+
+    assert result.status != 0
+    assert message in result.err
+
+
+def test_help_does_not_import_the_numerical_stack():
+    script = "import sys, widemargin.cli.app; print({'numpy', 'sklearn'} & set(sys.modules))"
+
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"

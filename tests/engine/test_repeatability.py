@@ -1,0 +1,99 @@
+"""Nothing but the data and the parameters decides a result, to the last bit."""
+
+import multiprocessing
+import os
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+from widemargin import SVC, SVR
+from widemargin.native import _core
+from widemargin.native.threads import thread_count
+
+from samples import LAYOUTS, MACHINES, PSD_KERNELS, blobs, scores
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("features", [4, 160])  # without and with the row cache
+@pytest.mark.parametrize("machine", MACHINES)
+def test_threads_and_cache_size_change_nothing(machine, features, layout):
+    X, y = blobs(3, rows=1500, features=features)
+    X = layout(X)
+
+    first, *others = (
+        scores(machine(n_jobs=threads, cache_size=cache).fit(X, y), X)
+        for threads, cache in [(1, 200), (2, 0.5), (7, 200)]
+    )
+
+    for other in others:
+        assert_array_equal(other, first)
+
+
+def test_the_cache_size_changes_nothing_while_its_rows_shrink():
+    X, y = blobs(rows=6000, features=130)
+    X[:, 2:] *= 0.1
+
+    large, small = (SVC(C=10, cache_size=cache).fit(X, y) for cache in (200, 2))
+
+    assert_array_equal(large.dual_coef_, small.dual_coef_)
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("kernel", PSD_KERNELS)
+def test_a_rows_result_does_not_depend_on_its_batch(kernel, layout):
+    X, y = blobs(4, rows=500, features=35)
+    model = SVC(kernel=kernel, probability=True, random_state=0).fit(layout(X), y)
+    X[7] *= 1e4
+    rows = layout(X)
+
+    for method in (model.predict, model.decision_function, model.predict_proba):
+        pieces = [method(rows[a:b]) for a, b in [(0, 1), (1, 8), (8, 73), (73, 500)]]
+        assert_array_equal(np.concatenate(pieces), method(rows))
+
+
+def seeded_probabilities(_=None):
+    X, y = blobs(3, rows=900)
+    return SVC(probability=True, random_state=0, n_jobs=2).fit(X, y).predict_proba(X)
+
+
+def test_fits_in_several_python_threads_match_the_serial_one():
+    with ThreadPoolExecutor(4) as pool:
+        results = list(pool.map(seeded_probabilities, range(8)))
+
+    for result in results:
+        assert_array_equal(result, seeded_probabilities())
+
+
+@pytest.mark.filterwarnings("ignore:.*fork")
+def test_a_forked_child_can_fit():
+    in_parent = seeded_probabilities()
+
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        in_child = pool.apply_async(seeded_probabilities).get(timeout=60)
+
+    assert_array_equal(in_child, in_parent)
+
+
+def test_global_random_state_is_left_alone():
+    state = np.random.mtrand._rand.get_state()
+
+    SVC(probability=True).fit(*blobs())
+    SVR().fit(*blobs())
+
+    np.testing.assert_equal(np.random.mtrand._rand.get_state(), state)
+
+
+def test_the_thread_budget(monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "3")
+    assert (thread_count(None), thread_count(5), thread_count(-10_000)) == (3, 5, 1)
+
+    monkeypatch.setenv("OMP_NUM_THREADS", "many")
+    assert thread_count(None) == thread_count(-1) <= os.cpu_count()
+
+
+def test_the_requested_instruction_set_is_the_one_in_use():
+    in_use, supported = _core.cpu_info()
+
+    assert in_use == (os.environ.get("WIDEMARGIN_ISA") or supported[-1])

@@ -1,0 +1,59 @@
+"""Data for the tests: small made-up sets, and the public ones where they are at hand."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+import scipy.sparse as sp
+
+from widemargin import SVC, SVR, NuSVC, NuSVR, OneClassSVM
+
+DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+
+CLASSIFIERS = [SVC, NuSVC]
+MACHINES = [SVC, NuSVC, SVR, NuSVR, OneClassSVM]
+PSD_KERNELS = ["linear", "poly", "rbf", "laplacian"]
+
+
+def data_file(name):
+    if not (DATA / name).exists():
+        pytest.skip(f"the public data set {name} is not in ../shared/data")
+    return DATA / name
+
+
+def table(name, standardise=False):
+    frame = pd.read_csv(data_file(name))
+    X = frame.iloc[:, :-1].to_numpy(float)
+    return (X - X.mean(axis=0)) / X.std(axis=0) if standardise else X, frame.iloc[:, -1].to_numpy()
+
+
+def blobs(classes=2, rows=None, features=2):
+    """Overlapping normal clouds along the diagonal."""
+    rows = rows or (200 if classes == 2 else 150)
+    y = np.arange(rows) % classes
+    X = np.random.default_rng(0).normal(size=(rows, features))
+    X[:, :2] += 2 * y[:, None]
+    return X, y
+
+
+def stays_sparse(X):
+    """X as CSR, with so many empty columns added that it is not worth making dense."""
+    return sp.hstack([sp.csr_array(X), sp.csr_array((len(X), 9 * X.shape[1]))], format="csr")
+
+
+LAYOUTS = [pytest.param(np.asarray, id="dense"), pytest.param(stays_sparse, id="sparse")]
+
+
+def scores(model, X):
+    """The real-valued output of any of the machines."""
+    if hasattr(model, "decision_function"):
+        return model.decision_function(X)
+    return model.predict(X)
+
+
+def write_table(path, X, y):
+    """Save rows as CSV, with columns x0, x1, ... and then `kind`."""
+    frame = pd.DataFrame(X, columns=[f"x{k}" for k in range(X.shape[1])]).assign(kind=y)
+    frame.to_csv(path, index=False)
+    return frame
