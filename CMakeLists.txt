@@ -26,6 +26,7 @@ nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS
   cpp/dual/decomposition.cpp
   cpp/dual/newton.cpp
   cpp/dual/pace.cpp
+  cpp/dual/path.cpp
   cpp/dual/row_cache.cpp
   cpp/dual/shrinking.cpp
   cpp/dual/working_set.cpp

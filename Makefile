@@ -32,7 +32,7 @@ format: .venv/group-lint
 	$(BIN)/ruff format
 	$(BIN)/clang-format -i $(CPP)
 
-bench: .venv/built
+bench: .venv/built .venv/group-test
 	$(BIN)/python benchmarks/kernel.py
 
 clean:

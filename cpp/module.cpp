@@ -95,14 +95,16 @@ Kernel to_kernel(const KernelArgument& argument, const Points& points) {
   return {static_cast<KernelKind>(found - kNames), gamma, coef0, degree, view(origin)};
 }
 
-std::pair<Problem, Solution> to_problem(const ProblemArgument& argument, const Points& points) {
+// Also appends a solution for each of `stages` penalties.
+Problem to_problem(const ProblemArgument& argument, const Points& points, std::size_t stages,
+                   std::vector<Solution>& solutions) {
   const auto& [rows, linear, lower, upper, start, ridge, groups, beta, gradient] = argument;
   const Problem problem{view(rows),  view(linear), view(lower), view(upper),
                         view(start), view(ridge),  view(groups)};
   const std::size_t size = problem.size();
   for (const std::size_t length :
        {linear.size(), lower.size(), upper.size(), start.size(), ridge ? ridge->size() : size,
-        groups ? groups->size() : size, beta.size(), gradient.size()}) {
+        groups ? groups->size() : size, beta.size() / stages, gradient.size() / stages}) {
     require(length == size, "a problem's arrays differ in length");
   }
   require(size > 0 && size <= std::numeric_limits<Index>::max(),
@@ -113,9 +115,14 @@ std::pair<Problem, Solution> to_problem(const ProblemArgument& argument, const P
             "the start lies outside the box");
     require(std::isfinite(problem.start[i] + problem.linear[i] + problem.ridge_of(i)),
             "a problem holds a number that is not finite");
+    require(stages == 1 || problem.start[i] == 0, "a path must start at 0");
     require(problem.group_of(i) < kGroups, "there may be two groups at most");
   }
-  return {problem, {view(beta), view(gradient)}};
+  for (std::size_t k = 0; k < stages; ++k) {
+    solutions.push_back(
+        {view(beta).subspan(k * size, size), view(gradient).subspan(k * size, size)});
+  }
+  return problem;
 }
 
 Expansion to_expansion(const ExpansionArgument& argument, const Points& queries) {
@@ -159,9 +166,10 @@ void run_released(int threads, const std::function<void()>& on_beat, Work work) 
 
 std::vector<Report> solve_dual(const KernelArgument& kernel_argument,
                                const PointsArgument& points_argument,
-                               const std::vector<ProblemArgument>& arguments, double tolerance,
+                               const std::vector<ProblemArgument>& arguments,
+                               const std::vector<double>& penalty_factors, double tolerance,
                                std::int64_t max_steps, double seconds, double cache_bytes,
-                               bool shrinking, int threads,
+                               bool shrinking, bool audit, int threads,
                                std::optional<nb::callable> on_progress) {
   const Points points = to_points(points_argument);
   const Kernel kernel = to_kernel(kernel_argument, points);
@@ -169,10 +177,13 @@ std::vector<Report> solve_dual(const KernelArgument& kernel_argument,
               (!points.sparse() && points.count == points.features),
           "a precomputed kernel must be dense and square");
   require(tolerance > 0 && cache_bytes > 0, "the tolerance and the cache must be positive");
-  std::vector<Problem> problems(arguments.size());
-  std::vector<Solution> solutions(arguments.size());
-  for (std::size_t k = 0; k < arguments.size(); ++k) {
-    std::tie(problems[k], solutions[k]) = to_problem(arguments[k], points);
+  require(std::ranges::all_of(penalty_factors, [](double x) { return 1 <= x && x < 1e300; }) &&
+              std::ranges::is_sorted(penalty_factors),
+          "the penalty factors must ascend from 1");
+  std::vector<Problem> problems;
+  std::vector<Solution> solutions;
+  for (const ProblemArgument& argument : arguments) {
+    problems.push_back(to_problem(argument, points, 1 + penalty_factors.size(), solutions));
   }
 
   std::vector<std::atomic<double>> progress(problems.size());
@@ -181,7 +192,8 @@ std::vector<Report> solve_dual(const KernelArgument& kernel_argument,
     for (const auto& share : progress) done += share;
     if (on_progress) (*on_progress)(done);
   };
-  const Settings settings{tolerance, max_steps, seconds, cache_bytes, shrinking};
+  const Settings settings{tolerance, max_steps, seconds,        cache_bytes,
+                          shrinking, audit,     penalty_factors};
   run_released(threads, tell_progress, [&](Team& team) {
     solve_batch(kernel, points, problems, settings, team, solutions, progress);
   });
@@ -240,8 +252,9 @@ NB_MODULE(_core, m) {
   using namespace widemargin;
   const auto exact = [](const char* name) { return nb::arg(name).noconvert(); };
   m.def("solve_dual", solve_dual, exact("kernel"), exact("points"), exact("problems"),
-        nb::arg("tolerance"), nb::arg("max_steps"), nb::arg("seconds"), nb::arg("cache_bytes"),
-        nb::arg("shrinking"), nb::arg("threads"), nb::arg("on_progress").none());
+        nb::arg("penalty_factors"), nb::arg("tolerance"), nb::arg("max_steps"), nb::arg("seconds"),
+        nb::arg("cache_bytes"), nb::arg("shrinking"), nb::arg("audit"), nb::arg("threads"),
+        nb::arg("on_progress").none());
   m.def("kernel_apply", kernel_apply, exact("expansion"), exact("rows"), nb::arg("threads"),
         exact("out"));
   m.def("kernel_vote", kernel_vote, exact("expansion"), nb::arg("classes"), exact("rows"),

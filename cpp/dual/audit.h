@@ -27,6 +27,13 @@ class Audit {
   double value_noise() const { return std::sqrt(energy_); }
   double sum_noise() const { return mass_; }
 
+  // Call when β, and the gradient's part that comes from it, are multiplied by `factor`.
+  void stretch(double factor) {
+    drift_ *= factor, mass_ *= factor, energy_ *= factor * factor;
+    for (double& drift : drift_when_checked_) drift *= factor;
+    drift_ += 0x1p-50 * mass_;  // the multiplication itself rounds
+  }
+
   // Recomputes with `exact` every gradient that its error bound under `used` leaves in doubt.
   // Returns the violation: if it is within `tolerance`, so is that of the true gradient.
   template <class T>

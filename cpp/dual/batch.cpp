@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "dual/decomposition.h"
+#include "dual/path.h"
 #include "dual/state.h"
 #include "kernel/recipe.h"
 
@@ -20,8 +21,10 @@ double rank_bound(const Kernel& kernel, double features) {
 }
 
 std::unique_ptr<KernelMatrix<float>> rough_matrix(const Kernel& kernel, const Points& points,
-                                                  Team& team) {
-  auto matrix = computed_matrix<float>(kernel, points, team);
+                                                  const KernelMatrix<double>& exact, Team& team) {
+  auto matrix = kernel.kind == KernelKind::kPrecomputed
+                    ? stored_matrix_in_floats(points, exact, team)
+                    : computed_matrix<float>(kernel, points, team);
   const auto fits = [](double scale) { return scale < kLargestSingleScale; };
   const auto shows = [](double scale) { return scale > 1 / kLargestSingleScale; };
   const bool usable =
@@ -36,28 +39,29 @@ void solve_batch(const Kernel& kernel, const Points& points, std::span<const Pro
                  std::span<std::atomic<double>> progress) {
   const auto began = std::chrono::steady_clock::now();
   const bool stored = kernel.kind == KernelKind::kPrecomputed;
-  const bool wants_floats = !stored && std::ranges::any_of(problems, [&](const Problem& problem) {
-    return suits_floats(problem, settings);
-  });
-  Workshop workshop{
-      settings,
-      team,
-      stored ? stored_matrix(points, team) : computed_matrix<double>(kernel, points, team),
-      wants_floats ? rough_matrix(kernel, points, team) : nullptr,
-      rank_bound(kernel, points.features),
-      settings.cache_bytes / std::clamp<std::size_t>(problems.size(), 1, team.size()),
-      began,
-      {}};
+  const bool wants_floats = std::ranges::any_of(
+      problems, [&](const Problem& problem) { return suits_floats(problem, settings); });
+  auto exact = stored ? stored_matrix(points, team) : computed_matrix<double>(kernel, points, team);
+  auto rough = wants_floats ? rough_matrix(kernel, points, *exact, team) : nullptr;
+  Workshop workshop{settings,
+                    team,
+                    std::move(exact),
+                    std::move(rough),
+                    rank_bound(kernel, points.features),
+                    settings.cache_bytes / std::clamp<std::size_t>(problems.size(), 1, team.size()),
+                    began,
+                    {}};
 
   std::vector<std::size_t> largest_first(problems.size());
   std::iota(largest_first.begin(), largest_first.end(), 0);
   std::ranges::stable_sort(largest_first, std::greater{},
                            [&](std::size_t k) { return problems[k].size(); });
+  const std::size_t stages = 1 + settings.penalty_factors.size();
   double cycles = 0;
   for (const Problem& problem : problems) cycles += 2e3 * problem.size();
   team.assign(problems.size(), cycles, [&](std::size_t turn) {
     const std::size_t k = largest_first[turn];
-    solve_by_decomposition(problems[k], workshop, solutions[k], progress[k]);
+    solve_path(problems[k], workshop, solutions.subspan(k * stages, stages), progress[k]);
   });
 }
 

@@ -13,7 +13,7 @@
 
 namespace widemargin {
 
-// Each problem raises its entry of `progress` from 0 to 1.
+// Each problem has a solution per penalty, and raises its entry of `progress` from 0 to 1.
 void solve_batch(const Kernel& kernel, const Points& points, std::span<const Problem> problems,
                  const Settings& settings, Team& team, std::span<Solution> solutions,
                  std::span<std::atomic<double>> progress);

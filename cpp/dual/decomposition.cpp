@@ -6,6 +6,7 @@
 
 #include <optional>
 #include <thread>
+#include <utility>
 
 #include "dual/audit.h"
 #include "dual/newton.h"
@@ -31,21 +32,27 @@ constexpr std::int64_t kStepsBetweenChecks = 8192;
 
 class Decomposition {
  public:
-  Decomposition(const Problem& problem, Workshop& workshop, Solution& solution,
-                std::atomic<double>& progress)
+  Decomposition(const Problem& problem, Workshop& workshop, Inheritance& inheritance,
+                Solution& solution, std::atomic<double>& progress)
       : shop_(workshop),
         solution_(solution),
         progress_(progress),
         state_(problem, solution),
         active_(problem),
         working_set_(problem),
-        audit_(problem),
+        inheritance_(inheritance),
+        audit_(inheritance.audit),
         pace_(problem.size(), workshop.rank, workshop.settings.cache_bytes) {}
 
   void solve() {
     std::optional<Stop> stop;
-    if (shop_.rough && suits_floats(state_.problem, shop_.settings)) stop = converge(*shop_.rough);
-    if (!stop) stop = converge(*shop_.exact);
+    if (inheritance_.rough && shop_.rough && suits_floats(state_.problem, shop_.settings)) {
+      stop = converge(*shop_.rough);
+    }
+    if (!stop) {
+      if (std::exchange(inheritance_.rough, false)) inheritance_.gradient.clear();
+      stop = converge(*shop_.exact);
+    }
     report(*stop);
   }
 
@@ -67,7 +74,11 @@ class Decomposition {
   template <class T>
   std::optional<Stop> converge(const KernelMatrix<T>& matrix) {
     Bench<T> bench{matrix, {matrix, shop_.team, shop_.cache_bytes_each}, {}};
-    audit_.restart(state_, matrix);
+    if (inheritance_.gradient.empty()) {
+      audit_.restart(state_, matrix);
+    } else {
+      std::ranges::copy(inheritance_.gradient, state_.gradient.begin());
+    }
     double aim = kRough<T> ? 0.9 * tolerance() : 0.99 * tolerance();
     for (int failures = 0; failures < kMostFailedAudits; ++failures, aim *= 0.7) {
       const std::optional<Stop> stop = descend(bench, aim);
@@ -75,6 +86,7 @@ class Decomposition {
       active_.restore(state_, matrix);
       if (stop != Stop::kConverged) return stop;
       if constexpr (!kRough<T>) polish(bench);
+      if (!shop_.settings.audit && noise_ < tolerance()) return Stop::kConverged;
       const double allowed = tolerance() - noise_;
       if (!(allowed > 0)) break;
       if (audit_.verify(state_, matrix, *shop_.exact, allowed) <= allowed) return Stop::kConverged;
@@ -208,21 +220,32 @@ class Decomposition {
     const Problem& problem = state_.problem;
     struct Change {
       Index variable;
-      double amount, old_gradient;
+      double value, amount, old_gradient;
     };
     std::vector<Change> changes;
     Moves moves;
     bench.local.for_each_change(state_, [&](Index i, double value) {
-      const double amount = value - state_.beta[i];
-      changes.push_back({i, amount, state_.gradient[i]});
-      moves.add(problem.rows[i], amount);
+      changes.push_back({i, value, value - state_.beta[i], state_.gradient[i]});
+      moves.add(problem.rows[i], changes.back().amount);
+    });
+    // The block spares computing the members' kernel values again, if they are enough to matter.
+    const bool from_block = !bench.cache.in_use() && problem.ridge.empty() &&
+                            8 * working_set_.members().size() > active_.variables().size();
+    if (from_block) {
+      bench.local.update_members(state_);
+      std::vector<Index> others(active_.variables().begin(), active_.variables().end());
+      std::erase_if(others, [&](Index i) { return working_set_.contains(i); });
+      Targets(problem, std::move(others)).update(state_, bench.matrix, moves);
+    } else {
+      active_.targets().update(state_, bench.cache, moves);
+    }
+    for (const auto& [i, value, amount, old_gradient] : changes) {
       audit_.record(bench.matrix, problem.rows[i], state_.beta[i], value);
       state_.gradient[i] += problem.ridge_of(i) * amount;
       state_.set(i, value);
-    });
-    active_.targets().update(state_, bench.cache, moves);
+    }
     double gain = 0;
-    for (const auto& [i, amount, old_gradient] : changes) {
+    for (const auto& [i, value, amount, old_gradient] : changes) {
       gain -= amount * ((old_gradient + state_.gradient[i]) / 2 - extremes.middle(state_.group(i)));
     }
     return {changes.size(), gain};
@@ -242,9 +265,10 @@ class Decomposition {
   // Finishes a small problem exactly, so that its answer does not depend on the path taken.
   void polish(Bench<double>& bench) {
     if (state_.size() > kSmallProblem || state_.free_count() > kSmallFace) return;
-    const Extremes extremes = state_.extremes();
+    const Extremes extremes =
+        working_set_.choose(state_, active_.variables(), kSmallProblem, false);
     bench.cache.cover(active_.targets().points());
-    const auto local = bench.local.load(state_, active_.variables(), extremes, bench.cache);
+    const auto local = bench.local.load(state_, working_set_.members(), extremes, bench.cache);
     const double goal = std::max(16 * noise_, 1e-10 * tolerance());
     if (newton(local, goal, kSmallFace, [] { return true; }).finished)
       commit_changes(bench, extremes);
@@ -281,7 +305,8 @@ class Decomposition {
   State state_;
   ActiveSet active_;
   WorkingSet working_set_;
-  Audit audit_;
+  Inheritance& inheritance_;
+  Audit& audit_;
   Pace pace_;
   double noise_ = 0;
   double first_violation_ = 0;
@@ -298,9 +323,9 @@ bool suits_floats(const Problem& problem, const Settings& settings) {
          (!problem.ridge.empty() || (moderate(problem.lower) && moderate(problem.upper)));
 }
 
-void solve_by_decomposition(const Problem& problem, Workshop& workshop, Solution& solution,
-                            std::atomic<double>& progress) {
-  Decomposition(problem, workshop, solution, progress).solve();
+void solve_by_decomposition(const Problem& problem, Workshop& workshop, Inheritance& inheritance,
+                            Solution& solution, std::atomic<double>& progress) {
+  Decomposition(problem, workshop, inheritance, solution, progress).solve();
 }
 
 }  // namespace widemargin

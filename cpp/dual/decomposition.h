@@ -2,7 +2,9 @@
 #pragma once
 
 #include <atomic>
+#include <vector>
 
+#include "dual/audit.h"
 #include "dual/batch.h"
 #include "dual/problem.h"
 
@@ -11,7 +13,14 @@ namespace widemargin {
 // Whether a solve should begin with kernel values in floats.
 bool suits_floats(const Problem& problem, const Settings& settings);
 
-void solve_by_decomposition(const Problem& problem, Workshop& workshop, Solution& solution,
-                            std::atomic<double>& progress);
+// What a solve leaves to the next one on the same variables.
+struct Inheritance {
+  Audit audit;
+  std::vector<double> gradient;  // at the problem's start, if it is known
+  bool rough;                    // floats have sufficed so far
+};
+
+void solve_by_decomposition(const Problem& problem, Workshop& workshop, Inheritance& inheritance,
+                            Solution& solution, std::atomic<double>& progress);
 
 }  // namespace widemargin

@@ -33,6 +33,9 @@ struct Settings {
   double seconds;          // for the whole batch; may be infinite
   double cache_bytes;      // for the whole batch
   bool shrinking;
+  bool audit;  // without it, the tolerance holds for kernel values in floats, as in LIBSVM
+  // Ascending from 1. Each problem, which must start at 0, is also solved with its C times each.
+  Values penalty_factors;
 };
 
 enum class Stop { kConverged, kIterationLimit, kTimeLimit, kStalled, kUnbounded };

@@ -112,7 +112,7 @@ void RowCache<T>::accumulate(Indices sources, Values weights, Indices targets, d
 
 template <class T>
 void RowCache<T>::square_block(Indices points, T* out, std::size_t stride) {
-  if (slots_.empty() || bytes_ == 0) return matrix_.block(points, points, out, stride);
+  if (slots_.empty() || bytes_ == 0) return matrix_.square(points, out, stride);
   ++clock_;
   std::vector<std::size_t> stored, fresh;
   std::vector<Index> fresh_points;
@@ -128,8 +128,9 @@ void RowCache<T>::square_block(Indices points, T* out, std::size_t stride) {
     }
   }
   const std::size_t width = round_up(fresh.size(), kPad<T>);
-  T* const block = fresh_block_.reserve(fresh.size() * width);
-  matrix_.block(fresh_points, fresh_points, block, width);
+  T* const block = fresh_block_.reserve(width * width);
+  fresh_points.resize(width, points[0]);
+  matrix_.square(fresh_points, block, width);
   for (std::size_t r = 0; r < fresh.size(); ++r) {
     T* const to = out + fresh[r] * stride;
     for (const std::size_t c : stored) to[c] = out[c * stride + fresh[r]];

@@ -7,6 +7,7 @@
 #include "dual/gradient.h"
 #include "dual/row_cache.h"
 #include "dual/state.h"
+#include "simd/dispatch.h"
 #include "support/buffer.h"
 
 namespace widemargin {
@@ -20,7 +21,7 @@ class LocalProblem {
     const int split = lay_out(state, members);
     const std::size_t size = variables_.size();
     // An odd number of cache lines per row spreads a column over all the cache's sets.
-    const std::size_t stride = (size / kPad<T> | 1) * kPad<T>;
+    const std::size_t stride = stride_ = (size / kPad<T> | 1) * kPad<T>;
     T* const matrix = matrix_.reserve(size * stride);
     T* const diagonal = vectors_.reserve(4 * size);
     T* const gradient = diagonal + size;
@@ -50,6 +51,19 @@ class LocalProblem {
     }
   }
 
+  // Adds the effect of all the changes to the members' own gradient, from the block at hand.
+  void update_members(State& state) {
+    sums_.assign(variables_.size(), 0);
+    for (std::size_t k = 0; k < variables_.size(); ++k) {
+      const double change = variables_[k] == kSpare ? 0 : beta_[k] - state.beta[variables_[k]];
+      if (change == 0) continue;
+      ops_for<T>().add_scaled(change, matrix_.data() + k * stride_, sums_.size(), sums_.data());
+    }
+    for (std::size_t k = 0; k < variables_.size(); ++k) {
+      if (variables_[k] != kSpare) state.gradient[variables_[k]] += sums_[k];
+    }
+  }
+
   void release() { matrix_.release(); }
 
  private:
@@ -75,7 +89,8 @@ class LocalProblem {
   }
 
   std::vector<Index> variables_, points_;
-  std::vector<double> lower_, upper_, beta_;
+  std::vector<double> lower_, upper_, beta_, sums_;
+  std::size_t stride_ = 0;
   Buffer<T> matrix_, vectors_;
 };
 

@@ -34,11 +34,18 @@ class ComputedMatrix final : public KernelMatrix<T> {
     }
   }
 
-  void block(Indices rows, Indices columns, T* out, std::size_t stride) const override {
-    sweep(columns, rows, [&](const Piece& piece) {
-      piece.for_each_panel([&](std::size_t column, const PanelView<T>& panel) {
-        ops_.evaluate(recipe_.formula, piece.rows.data(), piece.height(), panel,
-                      out + piece.first_row * stride + column, stride);
+  // Computes the lower triangle, and mirrors each piece while it is still in the nearest cache.
+  void square(Indices points, T* out, std::size_t stride) const override {
+    sweep(points, points, [&](const Piece& piece) {
+      const std::size_t top = piece.first_row, bottom = top + piece.height();
+      piece.for_each_panel([&](std::size_t left, PanelView<T> panel) {
+        if (left >= bottom) return;
+        panel.lanes = static_cast<int>(std::min<std::size_t>(panel.lanes, bottom - left));
+        T* const corner = out + top * stride + left;
+        ops_.evaluate(recipe_.formula, piece.rows.data(), piece.height(), panel, corner, stride);
+        const int mirrored =
+            left < top ? static_cast<int>(std::min<std::size_t>(panel.lanes, top - left)) : 0;
+        ops_.transpose(corner, stride, piece.height(), mirrored, out + left * stride + top, stride);
       });
     });
   }
@@ -46,14 +53,15 @@ class ComputedMatrix final : public KernelMatrix<T> {
   void long_rows(Indices sources, Indices targets, std::span<T* const> out) const override {
     sweep(sources, targets, [&](const Piece& piece) {
       constexpr int kHeight = 48;
-      alignas(64) T tile[kHeight * kLanes<T>];
+      alignas(64) T tile[kHeight * kLanes<T>] = {}, turned[kHeight * kLanes<T>];
       piece.for_each_panel([&](std::size_t source, const PanelView<T>& panel) {
         for (int top = 0; top < piece.height(); top += kHeight) {
           const int height = std::min(kHeight, piece.height() - top);
           ops_.evaluate(recipe_.formula, &piece.rows[top], height, panel, tile, kLanes<T>);
+          ops_.transpose(tile, kLanes<T>, kHeight, round_up(panel.lanes, kPad<T>), turned, kHeight);
           for (int lane = 0; lane < panel.lanes; ++lane) {
-            T* const to = out[source + lane] + piece.first_row + top;
-            for (int r = 0; r < height; ++r) to[r] = tile[r * kLanes<T> + lane];
+            std::copy_n(turned + lane * kHeight, height,
+                        out[source + lane] + piece.first_row + top);
           }
         }
       });

@@ -16,8 +16,8 @@ class KernelMatrix {
  public:
   virtual ~KernelMatrix() = default;
 
-  // out[r * stride + c] = K(rows[r], columns[c]). May write up to the next multiple of kPad.
-  virtual void block(Indices rows, Indices columns, T* out, std::size_t stride) const = 0;
+  // out[r * stride + c] = K(points[r], points[c]), for a multiple of kPad points.
+  virtual void square(Indices points, T* out, std::size_t stride) const = 0;
 
   // out[s][t] = K(sources[s], targets[t]): the way to compute few long rows.
   virtual void long_rows(Indices sources, Indices targets, std::span<T* const> out) const = 0;
@@ -37,5 +37,8 @@ std::unique_ptr<KernelMatrix<T>> computed_matrix(const Kernel&, const Points&, T
 
 // `gram` holds the values themselves, and is symmetric.
 std::unique_ptr<KernelMatrix<double>> stored_matrix(const Points& gram, Team&);
+std::unique_ptr<KernelMatrix<float>> stored_matrix_in_floats(const Points& gram,
+                                                             const KernelMatrix<double>& exact,
+                                                             Team&);
 
 }  // namespace widemargin

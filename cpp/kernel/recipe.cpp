@@ -15,29 +15,32 @@ constexpr std::size_t kSampleRows = 128;
 constexpr std::size_t kWideFeatures = 32;
 
 // That form cancels: these are the largest norms, in units of the kernel's width, at which it is
-// used. The first applies to the mean row in floats, the second to every row in doubles.
-constexpr double kTameMeanNorm = 50;
+// used. The first applies to a sample of the rows in floats, the second to every row in doubles.
+constexpr double kTameSampledNorm = 30;
 constexpr double kTameLargestNorm = 1e3;
 
 struct Spread {
   std::vector<double> mean;
-  double variance = 0;
+  double farthest = 0;  // the largest squared distance from the mean
 };
 
 // Any origin amid the points keeps floats accurate, so a sample will do.
 Spread sample_spread(const Points& points) {
   const std::size_t size = std::min(points.count, kSampleRows);
   Spread spread{std::vector<double>(points.features)};
-  const auto for_each_cell = [&](auto visit) {
-    for (std::size_t k = 0; k < size; ++k) {
-      points.with_row(k * points.count / size, [&](const auto* row) {
-        for (std::size_t f = 0; f < points.features; ++f) visit(spread.mean[f], row[f]);
-      });
-    }
+  const auto for_each_row = [&](auto visit) {
+    for (std::size_t k = 0; k < size; ++k) points.with_row(k * points.count / size, visit);
   };
   const double share = 1.0 / std::max<std::size_t>(size, 1);
-  for_each_cell([&](double& mean, double x) { mean += x * share; });
-  for_each_cell([&](double mean, double x) { spread.variance += (x - mean) * (x - mean) * share; });
+  for_each_row([&](const auto* row) {
+    for (std::size_t f = 0; f < points.features; ++f) spread.mean[f] += row[f] * share;
+  });
+  for_each_row([&](const auto* row) {
+    double square = 0;
+    for (std::size_t f = 0; f < points.features; ++f)
+      square += std::pow(row[f] - spread.mean[f], 2);
+    spread.farthest = std::max(spread.farthest, square);
+  });
   return spread;
 }
 
@@ -76,8 +79,8 @@ void plan_distance_kernel(Recipe<T>& recipe, const Kernel& kernel, const Points&
     if (!points.sparse()) {
       Spread spread = sample_spread(points);
       recipe.origin = std::move(spread.mean);
-      from_norms =
-          !absolute && points.features >= kWideFeatures && gain * spread.variance < kTameMeanNorm;
+      from_norms = !absolute && points.features >= kWideFeatures &&
+                   gain * spread.farthest < kTameSampledNorm;
     }
     recipe.stretch = absolute ? gain : std::sqrt(gain);
     gain = 1;

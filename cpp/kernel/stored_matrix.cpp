@@ -3,61 +3,100 @@
 #include <limits>
 
 #include "kernel/matrix.h"
+#include "simd/dispatch.h"
 #include "support/buffer.h"
 
 namespace widemargin {
 namespace {
 
-class StoredMatrix final : public KernelMatrix<double> {
+template <class Stored>
+const TypedOps<Stored>& ops_on(const Stored*) {
+  return ops_for<Stored>();
+}
+
+template <class T>
+class StoredMatrix final : public KernelMatrix<T> {
  public:
-  StoredMatrix(const Points& gram, Team& team) : gram_(gram), team_(team) {
-    epsilon = 4 * std::numeric_limits<double>::epsilon();
-    cycles = 1;
-    // The diagonal would bound the values only if the matrix were positive semidefinite.
-    scales.resize(gram.count);
-    for_each_row(gram.count, gram.count, [&](std::size_t i) {
-      double largest = 0;
-      gram.with_row(i, [&](const auto* row) {
-        for (const double x : std::span(row, gram.count)) largest = std::max(largest, std::abs(x));
-      });
-      scales[i] = std::sqrt(largest);
-    });
+  StoredMatrix(const Points& gram, Team& team, const std::vector<double>* scales)
+      : gram_(gram), team_(team) {
+    // Sums are kept in doubles, but blocks are rounded to T.
+    this->epsilon = std::numeric_limits<T>::epsilon() + 4 * std::numeric_limits<double>::epsilon();
+    this->cycles = 0.5;
+    this->scales = scales != nullptr ? *scales : measure_scales();
   }
 
-  void block(Indices rows, Indices columns, double* out, std::size_t stride) const override {
-    for_each_row(rows.size(), columns.size(),
-                 [&](std::size_t r) { gather(rows[r], columns, out + r * stride); });
+  void square(Indices points, T* out, std::size_t stride) const override {
+    for_each_row(points.size(), 2.0 * points.size(),
+                 [&](std::size_t r) { gather(points[r], points, out + r * stride); });
   }
 
-  void long_rows(Indices sources, Indices targets, std::span<double* const> out) const override {
-    for_each_row(sources.size(), targets.size(),
+  void long_rows(Indices sources, Indices targets, std::span<T* const> out) const override {
+    for_each_row(sources.size(), 2.0 * targets.size(),
                  [&](std::size_t s) { gather(sources[s], targets, out[s]); });
   }
 
   void accumulate(Indices sources, Values weights, Indices targets, double* out) const override {
-    constexpr std::size_t kChunk = 1024;
-    const double work = cycles * sources.size() * targets.size();
-    team_.share(divide_up(targets.size(), kChunk), work, [&](std::size_t chunk) {
-      const std::size_t begin = chunk * kChunk, end = std::min(begin + kChunk, targets.size());
+    const std::vector<Stretch> stretches = stretches_of(targets);
+    const double work = this->cycles * sources.size() * targets.size();
+    team_.share(stretches.size(), work, [&](std::size_t k) {
+      const auto [begin, end] = stretches[k];
+      const Index low = targets[begin];
+      const std::size_t width = targets[end - 1] - low + 1;
+      double sums[kWidest];
+      std::fill_n(sums, width, 0.0);
       for (std::size_t s = 0; s < sources.size(); ++s) {
         gram_.with_row(sources[s], [&, weight = weights[s]](const auto* row) {
-          for (std::size_t t = begin; t < end; ++t) out[t] += weight * row[targets[t]];
+          if (width <= 8 * (end - begin))
+            return ops_on(row).add_scaled(weight, row + low, width, sums);
+          for (std::size_t t = begin; t < end; ++t)
+            sums[targets[t] - low] += row[targets[t]] * weight;
         });
       }
+      for (std::size_t t = begin; t < end; ++t) out[t] += sums[targets[t] - low];
     });
   }
 
  private:
-  void gather(Index i, Indices columns, double* out) const {
+  static constexpr Index kWidest = 2048;
+
+  // Targets that ascend within a short range of columns, which vector code can sweep whole.
+  struct Stretch {
+    std::size_t begin, end;
+  };
+
+  static std::vector<Stretch> stretches_of(Indices targets) {
+    std::vector<Stretch> stretches;
+    for (std::size_t t = 0; t < targets.size(); ++t) {
+      const bool goes_on = t > 0 && targets[t] > targets[t - 1] &&
+                           targets[t] - targets[t - 1] < 256 &&
+                           targets[t] - targets[stretches.back().begin] < kWidest;
+      if (!goes_on) stretches.push_back({t, t});
+      ++stretches.back().end;
+    }
+    return stretches;
+  }
+
+  // The diagonal would bound the values only if the matrix were positive semidefinite.
+  std::vector<double> measure_scales() const {
+    std::vector<double> scales(gram_.count);
+    for_each_row(gram_.count, 0.3 * gram_.count, [&](std::size_t i) {
+      gram_.with_row(i, [&](const auto* row) {
+        scales[i] = std::sqrt(static_cast<double>(ops_on(row).largest_size(row, gram_.count)));
+      });
+    });
+    return scales;
+  }
+
+  void gather(Index i, Indices columns, T* out) const {
     gram_.with_row(i, [&](const auto* row) {
-      for (const Index column : columns) *out++ = row[column];
+      for (const Index column : columns) *out++ = static_cast<T>(row[column]);
     });
   }
 
   template <class Work>
-  void for_each_row(std::size_t count, std::size_t length, Work work) const {
+  void for_each_row(std::size_t count, double cycles_each, Work work) const {
     constexpr std::size_t kChunk = 32;
-    team_.share(divide_up(count, kChunk), cycles * count * length, [&](std::size_t chunk) {
+    team_.share(divide_up(count, kChunk), count * cycles_each, [&](std::size_t chunk) {
       for (std::size_t r = chunk * kChunk; r < std::min(count, (chunk + 1) * kChunk); ++r) work(r);
     });
   }
@@ -69,7 +108,13 @@ class StoredMatrix final : public KernelMatrix<double> {
 }  // namespace
 
 std::unique_ptr<KernelMatrix<double>> stored_matrix(const Points& gram, Team& team) {
-  return std::make_unique<StoredMatrix>(gram, team);
+  return std::make_unique<StoredMatrix<double>>(gram, team, nullptr);
+}
+
+std::unique_ptr<KernelMatrix<float>> stored_matrix_in_floats(const Points& gram,
+                                                             const KernelMatrix<double>& exact,
+                                                             Team& team) {
+  return std::make_unique<StoredMatrix<float>>(gram, team, &exact.scales);
 }
 
 }  // namespace widemargin

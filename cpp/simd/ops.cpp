@@ -109,6 +109,26 @@ void combine(const T* block, int lanes, const Index* lines, const T* weights, in
 }
 
 template <class T>
+void transpose(const T* from, std::size_t from_stride, int rows, int columns, T* to,
+               std::size_t to_stride) {
+  for (int r = 0; r < rows; r += kWidth<T>) {
+    for (int c = 0; c < columns; c += kWidth<T>) {
+      transpose_square(from + r * from_stride + c, from_stride, to + c * to_stride + r, to_stride);
+    }
+  }
+}
+
+template <class T>
+T largest_size(const T* values, std::size_t count) {
+  Vec<T> largest = {};
+  std::size_t k = 0;
+  for (; k + kWidth<T> <= count; k += kWidth<T>)
+    largest = greater(magnitude(load(values + k)), largest);
+  for (; k < count; ++k) largest = greater(magnitude(splat(values[k])), largest);
+  return greatest_of(largest);
+}
+
+template <class T>
 Descent smo(const Subproblem<T>& problem, double tolerance, std::int64_t max_steps) {
   return Smo<T>(problem).run(tolerance, max_steps);
 }
@@ -136,8 +156,8 @@ void rotate(double cosine, double sine, double* __restrict a, double* __restrict
 }
 
 template <class T>
-constexpr TypedOps<T> kTypedOps = {evaluate<T>, weigh<T>,      fold<T>,
-                                   combine<T>,  add_scaled<T>, smo<T>};
+constexpr TypedOps<T> kTypedOps = {evaluate<T>,   weigh<T>,     fold<T>,         combine<T>,
+                                   add_scaled<T>, transpose<T>, largest_size<T>, smo<T>};
 
 }  // namespace
 

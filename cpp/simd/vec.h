@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <type_traits>
+#include <utility>
 
 #if defined(__SSE2__)
 #if defined(__GNUC__) && !defined(__clang__)
@@ -132,6 +133,35 @@ template <class V>
 WM_INLINE V magnitude(V value) {
   using B = Bits<Element<V>>;
   return (V)((B)value & (~B{} >> 1));
+}
+
+// The lanes of a and b in turn, from lane `kFirst` of each.
+template <int kFirst, class V, std::size_t... kLane>
+WM_INLINE V interleave(V a, V b, std::index_sequence<kLane...>) {
+#ifdef __clang__
+  return __builtin_shufflevector(a, b, (kFirst + kLane / 2 + kLane % 2 * sizeof...(kLane))...);
+#else
+  return __builtin_shuffle(
+      a, b, Bits<Element<V>>{(kFirst + kLane / 2 + kLane % 2 * sizeof...(kLane))...});
+#endif
+}
+
+// Transposes a square of kWidth vectors, by as many perfect shuffles as kWidth has bits.
+template <class T>
+WM_INLINE void transpose_square(const T* from, std::size_t from_stride, T* to,
+                                std::size_t to_stride) {
+  constexpr int kHalf = kWidth<T> / 2;
+  constexpr auto kAllLanes = std::make_index_sequence<kWidth<T>>{};
+  Vec<T> rows[kWidth<T>], mixed[kWidth<T>];
+  WM_UNROLL for (int r = 0; r < kWidth<T>; ++r) rows[r] = load(from + r * from_stride);
+  WM_UNROLL for (int done = 1; done < kWidth<T>; done *= 2) {
+    WM_UNROLL for (int r = 0; r < kHalf; ++r) {
+      mixed[2 * r] = interleave<0>(rows[r], rows[r + kHalf], kAllLanes);
+      mixed[2 * r + 1] = interleave<kHalf>(rows[r], rows[r + kHalf], kAllLanes);
+    }
+    WM_UNROLL for (int r = 0; r < kWidth<T>; ++r) rows[r] = mixed[r];
+  }
+  WM_UNROLL for (int r = 0; r < kWidth<T>; ++r) store(to + r * to_stride, rows[r]);
 }
 
 // Combines the lanes by repeated halving.

@@ -17,5 +17,16 @@ class NotSeparableError(InputError):
     """A hard margin (`C=inf`) was asked of data that has none."""
 
 
+class CannotCertifyError(InputError):
+    """The conditions of the theorem do not hold, or the rows cannot support what was asked.
+
+    `rows_needed` is how many rows to certify on would do, where more rows can help.
+    """
+
+    def __init__(self, message: str, rows_needed: int | None = None) -> None:
+        super().__init__(message)
+        self.rows_needed = rows_needed
+
+
 class WidemarginWarning(UserWarning):
     """The result can be used, but is probably not what was meant."""

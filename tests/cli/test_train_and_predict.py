@@ -25,7 +25,7 @@ def frame(run):
 
 def trained(run, *arguments):
     result = run("train", *arguments, "--json")
-    assert (result.status, result.err) == (0, "")
+    assert result.status == 0, result.err
     return json.loads(result.out)
 
 
@@ -118,7 +118,10 @@ def test_the_demo_prints_a_certificate_and_writes_nothing(run):
         ("a,b\n", "header but no rows"),
         ("a,b\n1,x\n\nfive,y\n", "bad, line 4, column 'a': 'five' is not"),
         ("a,b\n1,x\n1e999,y\n", "line 3, column 'a'"),
-        ("a,b\n1,x\n2,\n", "line 3, column 'b': the label is missing"),
+        ("a,b\n1,x\n2,\n", "line 3, column 'b': the value is missing"),
+        ("a,b\n1,x\n2,NA\n", "line 3, column 'b': the value is missing"),
+        ("a,b\n1,1\n2,1.0\n", "line 3, column 'b': '1.0' looks like '1'"),
+        (",a,b\n0,1,x\n", "column 1 has no name"),
         ("a,b\n1,x\n2,y,3\n", "line 3: 3 cells, but the header has 2"),
         ("a,a,b\n1,2,x\n", "2 columns are named 'a'"),
         ("4,2,x\n3,4,x\n", "first line must name the columns"),

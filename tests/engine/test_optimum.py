@@ -48,7 +48,7 @@ def test_tol_holds_when_the_conditions_are_recomputed_in_float64(fit):
     model, X, y, weights = fit
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", WidemarginWarning)
-        warnings.filterwarnings("ignore", "nu is too small")
+        warnings.filterwarnings("ignore", "nu is too small|With this kernel and nu")
         model.fit(X, y, weights)
     assume(model.fit_status_ == 0)
 

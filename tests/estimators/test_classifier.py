@@ -1,5 +1,7 @@
 """Votes, probabilities and margins."""
 
+import pickle
+
 import numpy as np
 import pytest
 import sklearn.svm
@@ -11,7 +13,7 @@ from widemargin import SVC
 from widemargin.learners.calibration import fit_sigmoid
 from widemargin.models.probabilities import Calibration
 
-from oracle import expansions, gram
+from oracle import dense, expansions, gram
 from samples import CLASSIFIERS, LAYOUTS, PSD_KERNELS, blobs, table
 
 
@@ -136,3 +138,19 @@ def test_squared_slacks_are_the_coefficients_over_the_penalty():
 
     ((beta, _, _),) = expansions(model, X)
     assert_allclose(np.maximum(0, 1 - model.margins(X, y)), np.abs(beta) / 3, atol=1e-7)
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_a_linear_model_of_many_classes_stays_small_and_right(layout):
+    rng = np.random.default_rng(0)
+    y = np.arange(120) % 40
+    near = rng.normal(size=(40, 300))[y] + rng.normal(size=(120, 300))
+    far = near + 1.7e9 * (np.arange(300) == 0)
+
+    model = SVC(kernel="linear", decision_function_shape="ovo", tol=1e-7).fit(layout(far), y)
+
+    peer = sklearn.svm.SVC(kernel="linear", decision_function_shape="ovo", tol=1e-7).fit(near, y)
+    assert len(pickle.dumps(model)) < 780 * 300 * 8  # less than its weights would take
+    assert_allclose(model.decision_function(layout(far)), peer.decision_function(near), atol=1e-4)
+    assert_allclose(dense(model.coef_)[:, :300], peer.coef_, atol=1e-6)
+    assert_allclose(model.weight_norm_, np.linalg.norm(peer.coef_, axis=1), rtol=1e-4)

@@ -210,6 +210,8 @@ def test_nu_of_one_gives_a_finite_model():
 def test_a_nu_too_small_for_the_overlap_is_reported():
     with pytest.warns(ConvergenceWarning, match="nu is too small for classes 0 and 1"):
         NuSVC(kernel="linear", nu=0.02).fit(*blobs())
+    with pytest.warns(ConvergenceWarning, match="margin between the rows and the origin is 0"):
+        OneClassSVM(kernel="linear").fit(blobs()[0] - 1)
 
 
 def test_an_unreachable_tolerance_ends_with_a_warning():

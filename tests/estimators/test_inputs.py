@@ -104,6 +104,8 @@ def test_a_bad_cell_in_a_frame_or_in_float32_is_named():
 
     with pytest.raises(ValueError, match="row 3, column 'height'"):
         SVC().fit(pd.DataFrame(X, columns=["width", "height"]), y)
+    with pytest.raises(ValueError, match="Column 'colour' of X is not numeric"):
+        SVC().fit(pd.DataFrame({"width": X[:, 0], "colour": "red"}), y)
     with pytest.raises(ValueError, match="infinity at row 3, column 1"):
         SVC().fit(X.astype(np.float32), y)
 
@@ -194,7 +196,7 @@ FORMS = {
 @pytest.mark.parametrize("machine", MACHINES)
 def test_every_form_gives_the_same_model_and_is_left_alone(machine, kernel, form, tmp_path):
     X, y = blobs(rows=300)
-    X = X.astype(np.float32).astype(float)
+    X = (X + 3).astype(np.float32).astype(float)
     given = FORMS[form](X, tmp_path)
     before = np.array(given.data if sp.issparse(given) else given)
 

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from sklearn.datasets import load_digits
 
+from widemargin.certificates.request import Request
 from widemargin.cli.train import train_dataset
 from widemargin.data.dataset import Dataset, Schema
 from widemargin.formats.files import require_writable
@@ -18,4 +19,4 @@ def run_demo(*, output: Path | None, as_json: bool) -> None:
         digits.data, digits.target.astype(str), Schema(tuple(digits.feature_names), "digit")
     )
     source = "handwritten digits (Alpaydin and Kaynak, UCI)"
-    train_dataset(data, source, output=output, seed=0, as_json=as_json)
+    train_dataset(data, source, Request(), output=output, as_json=as_json)

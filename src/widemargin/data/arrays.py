@@ -64,8 +64,8 @@ def in_fastest_layout(matrix: Matrix) -> Matrix:
     """Return the matrix dense or sparse, whichever is quicker, but never in a larger form."""
     rows, columns = matrix.shape
     if not isinstance(matrix, np.ndarray):
-        # A stored entry takes 12 bytes, and a dense cell 8.
-        return matrix.toarray() if 3 * matrix.nnz >= 2 * rows * columns else matrix
+        # A stored entry takes 12 bytes and a dense cell 8; the sparse object itself, about 1,000.
+        return matrix.toarray() if 12 * matrix.nnz + 1000 >= 8 * rows * columns else matrix
     if columns < 32 or rows < 1000:
         return matrix
     sample = matrix[:: rows // 256]
@@ -96,6 +96,16 @@ def without_empty_columns(*matrices: Sparse) -> tuple[list[Sparse], Indices]:
         for m in matrices
     ]
     return narrowed, used
+
+
+def weighted_sums(coefficients: Sparse, rows: Matrix) -> Matrix:
+    """Return coefficients @ rows, in memory that does not grow with a sparse matrix's width."""
+    if isinstance(rows, np.ndarray):
+        return np.asarray(coefficients @ rows)
+    (narrow,), used = without_empty_columns(rows)
+    product = (coefficients @ narrow).sorted_indices()
+    shape = (coefficients.shape[0], rows.shape[1])
+    return csr_array((product.data, used[product.indices], product.indptr), shape)
 
 
 def require_moderate(matrix: Matrix, name: str, columns: Sequence[str] | None = None) -> None:

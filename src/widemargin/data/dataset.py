@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
@@ -28,10 +28,14 @@ class Dataset:
     features: Matrix
     labels: Labels
     schema: Schema | None
+    groups: Indices | None = None  # numbered from 0; rows of one group are not independent
 
     def __len__(self) -> int:
         return len(self.labels)
 
     def take(self, rows: Indices) -> Dataset:
         """Return the chosen rows, in that order."""
-        return replace(self, features=self.features[rows], labels=self.labels[rows])
+        groups = (
+            None if self.groups is None else np.unique(self.groups[rows], return_inverse=True)[1]
+        )
+        return Dataset(self.features[rows], self.labels[rows], self.schema, groups)

@@ -19,10 +19,11 @@ from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.utils import Tags
 
-from widemargin.data.arrays import Floats, Matrix, as_dense
+from widemargin.data.arrays import Floats, Matrix, as_dense, weighted_sums
 from widemargin.errors import ParameterError, WidemarginWarning
 from widemargin.estimators.inputs import call_kernel, count_rows, read_matrix, read_weights
 from widemargin.estimators.parameters import check_parameter, check_parameters
+from widemargin.estimators.state import all_or_nothing
 from widemargin.kernels.gram import require_square, shows_indefinite
 from widemargin.kernels.kernel import Kernel, scale_gamma
 from widemargin.learners.assembly import SupportModel
@@ -62,12 +63,6 @@ class KernelMachine(BaseEstimator, ABC):  # type: ignore[misc]
     time_limit: float | None
     warm_start: bool
 
-    def _keep(self, parameters: dict[str, Any]) -> None:
-        """Store a constructor's arguments untouched, given its `locals()`."""
-        self.__dict__.update(
-            {k: v for k, v in parameters.items() if k not in ("self", "__class__")}
-        )
-
     @abstractmethod
     def _learn(
         self, trainer: Trainer, y: ArrayLike | None, weights: Floats, progress: Progress | None
@@ -87,18 +82,20 @@ class KernelMachine(BaseEstimator, ABC):  # type: ignore[misc]
             Multiplies each row's penalty. A row of weight 0 takes no part.
         """
         check_parameters(self)
-        before = dict(vars(self))
-        try:
-            cautions = self._fit(X, y, sample_weight)
-        except BaseException:
-            self.__dict__.clear()
-            self.__dict__.update(before)
-            raise
+        bar = progress_bar(type(self).__name__) if self.verbose else nullcontext()
+        with all_or_nothing(self), bar as progress:
+            cautions = self._fit(X, y, sample_weight, progress)
         for caution in cautions:
             warnings.warn(caution, stacklevel=2)
         return self
 
-    def _fit(self, X: Any, y: ArrayLike | None, sample_weight: ArrayLike | None) -> list[Warning]:
+    def _fit(
+        self,
+        X: Any,
+        y: ArrayLike | None,
+        sample_weight: ArrayLike | None,
+        progress: Progress | None,
+    ) -> list[Warning]:
         options = SolverOptions(
             tol=float(self.tol),
             max_iter=int(self.max_iter),
@@ -110,8 +107,7 @@ class KernelMachine(BaseEstimator, ABC):  # type: ignore[misc]
         points = self._read_training_points(X)
         weights = read_weights(sample_weight, points.shape[0])
         trainer = Trainer(self._resolve_kernel(points), points, options)
-        with progress_bar(type(self).__name__) if self.verbose else nullcontext() as progress:
-            model = self._learn(trainer, y, weights, progress)
+        model = self._learn(trainer, y, weights, progress)
 
         function = (self.kernel, X) if callable(self.kernel) else None
         C = float(getattr(self, "C", 1.0))
@@ -206,7 +202,8 @@ class KernelMachine(BaseEstimator, ABC):  # type: ignore[misc]
         return self._model().scorer.scores(self._read_rows(X), self._threads())
 
     def _weights(self) -> Matrix:
-        return self._model().scorer.vectors.copy()
+        scorer = self._model().scorer
+        return weighted_sums(scorer.coefficients, scorer.vectors)
 
     @property
     def coef_(self) -> Any:

@@ -9,13 +9,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import ClassifierMixin
 from sklearn.exceptions import NotFittedError
-from sklearn.utils import check_random_state, compute_class_weight
 from sklearn.utils.metaestimators import available_if
 
-from widemargin.data.arrays import Floats, Indices, Matrix, squared_norms
+from widemargin.data.arrays import Floats, Indices, Matrix
 from widemargin.errors import InputError, ParameterError
 from widemargin.estimators.base import KernelMachine
-from widemargin.estimators.inputs import read_labels
+from widemargin.estimators.inputs import read_classes, read_labels
+from widemargin.estimators.parameters import seed_from
 from widemargin.learners.assembly import SupportModel
 from widemargin.learners.calibration import FOLDS, calibrate
 from widemargin.learners.classifier import LabelledRows, Loss, train_classifier
@@ -54,14 +54,8 @@ class KernelClassifier(ClassifierMixin, KernelMachine):  # type: ignore[misc]
         calibrated = self._wants_probabilities()
         if self.decision_rule == "probability" and not calibrated:
             raise ParameterError("decision_rule='probability' needs probability=True.")
-        self.classes_, labels = read_labels(self, y, len(weights))
+        self.classes_, labels, self.class_weight_ = read_classes(self, y, len(weights))
         names = self.classes_.tolist()
-        if len(names) < 2:
-            raise InputError(
-                "The number of classes has to be greater than one; got 1 class: "
-                f"every row is labelled {names[0]!r}."
-            )
-        self.class_weight_ = self._class_weights(labels)
         data = LabelledRows(labels, names, weights, self.class_weight_)
 
         share = 1 / (FOLDS + 1) if calibrated else 1.0
@@ -72,28 +66,10 @@ class KernelClassifier(ClassifierMixin, KernelMachine):  # type: ignore[misc]
         self.n_support_ = np.bincount(labels[model.support], minlength=len(names)).astype(np.int32)
         self._calibration: Calibration | None = None
         if calibrated:
-            rng = np.random.default_rng(self._seed())
+            rng = np.random.default_rng(seed_from(self.random_state))
             rest = part_of(progress, share, 1 - share)
             self._calibration = calibrate(trainer, data, self._loss(), rng, rest)
         return model
-
-    def _seed(self) -> int | None:
-        if self.random_state is None:  # fresh entropy, so that NumPy's global state is left alone
-            return None
-        return int(check_random_state(self.random_state).randint(2**31 - 1))
-
-    def _class_weights(self, labels: Indices) -> Floats:
-        if self.class_weight is None:
-            return np.ones(len(self.classes_))
-        weights: Floats = compute_class_weight(
-            self.class_weight, classes=self.classes_, y=self.classes_[labels]
-        )
-        for name, weight in zip(self.classes_.tolist(), weights, strict=True):
-            if not 0 <= weight < np.inf:
-                raise ParameterError(
-                    f"class_weight must be finite and at least 0; class {name!r} has {weight}."
-                )
-        return weights
 
     def _sign(self) -> float:
         """Positive scores mean a pair's second class; in scikit-learn only if it is binary."""
@@ -118,7 +94,7 @@ class KernelClassifier(ClassifierMixin, KernelMachine):  # type: ignore[misc]
             self._squared_norms = model.scorer.squared_norms(self._threads(), trainer.points)
 
     def _weights(self) -> Matrix:
-        return self._model().scorer.vectors * self._sign()
+        return super()._weights() * self._sign()
 
     def decision_function(self, X: Any) -> Floats:
         """Return the scores of the rows, computed in float64.
@@ -170,6 +146,9 @@ class KernelClassifier(ClassifierMixin, KernelMachine):  # type: ignore[misc]
         with np.errstate(divide="ignore"):
             return np.log(self._probabilities(X))
 
+    def _class_margins(self, X: Any) -> Floats:
+        return pairs.class_margins(self._scores(X), len(self.classes_))
+
     def margins(self, X: Any, y: ArrayLike, *, geometric: bool = False) -> Floats:
         """Return y·f(x) for each row: negative if it is on the wrong side, 1 on the margin.
 
@@ -189,7 +168,9 @@ class KernelClassifier(ClassifierMixin, KernelMachine):  # type: ignore[misc]
         if geometric:
             with np.errstate(invalid="ignore"):
                 scores = np.where(scores == 0, 0.0, scores * self.geometric_margin_)
-        return pairs.margins(scores, labels, len(self.classes_))
+        return np.take_along_axis(
+            pairs.class_margins(scores, len(self.classes_)), labels[:, None], 1
+        ).ravel()
 
     @property
     def weight_norm_(self) -> Floats:
@@ -200,10 +181,7 @@ class KernelClassifier(ClassifierMixin, KernelMachine):  # type: ignore[misc]
         scorer = self._model().scorer
         squares = self._squared_norms
         if squares is None:
-            linear = scorer.kernel.name == "linear"
-            squares = (
-                squared_norms(scorer.vectors) if linear else scorer.squared_norms(self._threads())
-            )
+            squares = scorer.squared_norms(self._threads())
         with np.errstate(invalid="ignore"):
             return np.sqrt(np.maximum(squares, 0) if scorer.kernel.is_psd else squares)
 

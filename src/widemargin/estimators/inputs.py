@@ -8,11 +8,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from scipy.sparse import issparse
 from sklearn.base import BaseEstimator
+from sklearn.utils import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, column_or_1d, validate_data
 
 from widemargin.data.arrays import Dense, Floats, Indices, Matrix, canonical_csr, require_moderate
-from widemargin.errors import InputError, WidemarginWarning
+from widemargin.errors import InputError, ParameterError, WidemarginWarning
 
 _FLOAT_TYPES = (np.float64, np.float32)
 
@@ -23,18 +24,33 @@ def read_matrix(estimator: BaseEstimator, X: Any, *, reset: bool) -> Matrix:
     if type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype in _FLOAT_TYPES:
         require_moderate(X, "X")
         return np.ascontiguousarray(validate_data(estimator, X, reset=reset, skip_check_array=True))
-    X = validate_data(
-        estimator,
-        X,
-        reset=reset,
-        accept_sparse=True,
-        dtype=_FLOAT_TYPES,
-        order="C",
-        ensure_all_finite=False,
-    )
+    try:
+        X = validate_data(
+            estimator,
+            X,
+            reset=reset,
+            accept_sparse=True,
+            dtype=_FLOAT_TYPES,
+            order="C",
+            ensure_all_finite=False,
+        )
+    except ValueError as error:
+        if "could not convert" in str(error):
+            _name_text_column(X, error)
+        raise
     matrix: Matrix = canonical_csr(X) if issparse(X) else np.ascontiguousarray(X)
     require_moderate(matrix, "X", getattr(estimator, "feature_names_in_", None))
     return matrix
+
+
+def _name_text_column(frame: Any, error: ValueError) -> None:
+    for name in getattr(frame, "columns", ()):
+        try:
+            np.asarray(frame[name], np.float64)
+        except (TypeError, ValueError):
+            raise InputError(
+                f"Column {name!r} of X is not numeric ({error}). Encode it first."
+            ) from None
 
 
 def count_rows(X: Any) -> int:
@@ -100,6 +116,27 @@ def read_labels(
         check_classification_targets(column)
     classes = np.unique(column)
     return classes, np.searchsorted(classes, column)
+
+
+def read_classes(
+    estimator: BaseEstimator, y: ArrayLike | None, rows: int
+) -> tuple[NDArray[Any], Indices, Floats]:
+    """Return what `read_labels` does for a training set, and then each class's weight."""
+    classes, labels = read_labels(estimator, y, rows)
+    if len(classes) < 2:
+        raise InputError(
+            "The number of classes has to be greater than one; got 1 class: "
+            f"every row is labelled {classes.tolist()[0]!r}."
+        )
+    if estimator.class_weight is None:
+        return classes, labels, np.ones(len(classes))
+    weights = compute_class_weight(estimator.class_weight, classes=classes, y=classes[labels])
+    for name, weight in zip(classes.tolist(), weights, strict=True):
+        if not 0 <= weight < np.inf:
+            raise ParameterError(
+                f"class_weight must be finite and at least 0; class {name!r} has {weight}."
+            )
+    return classes, labels, weights
 
 
 def _require_no_missing_label(column: NDArray[Any]) -> None:

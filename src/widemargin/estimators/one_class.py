@@ -9,11 +9,18 @@ from sklearn.base import OutlierMixin
 
 from widemargin.data.arrays import Floats, Indices
 from widemargin.estimators.base import KernelFunction, KernelMachine
+from widemargin.estimators.state import keep_parameters
 from widemargin.learners.assembly import SupportModel
 from widemargin.learners.single import train_single
 from widemargin.learners.trainer import Trainer
 from widemargin.progress import Progress
 from widemargin.solvers.formulations import one_class
+
+_NO_MARGIN = (
+    "With this kernel and nu, the margin between the rows and the origin is 0 to within tol, so "
+    "the "
+    "region means little. Use the 'rbf' kernel, do not centre the data, or lower tol."
+)
 
 
 class OneClassSVM(OutlierMixin, KernelMachine):  # type: ignore[misc]
@@ -53,7 +60,7 @@ class OneClassSVM(OutlierMixin, KernelMachine):  # type: ignore[misc]
         time_limit: float | None = None,
         warm_start: bool = False,
     ) -> None:
-        self._keep(locals())
+        keep_parameters(self, locals())
 
     def fit(
         self, X: Any, y: ArrayLike | None = None, sample_weight: ArrayLike | None = None
@@ -69,6 +76,12 @@ class OneClassSVM(OutlierMixin, KernelMachine):  # type: ignore[misc]
         model = train_single(
             trainer, problem, warm=self._warm_start(len(weights), 1), progress=progress
         )
+        if (
+            trainer.kernel.name in ("linear", "poly")
+            and not model.shortfalls
+            and model.scorer.intercepts[0] >= -self.tol
+        ):
+            model = replace(model, shortfalls=(_NO_MARGIN,))
         # Rows exactly on the boundary belong inside, and rounding is not to decide that.
         intercepts = model.scorer.intercepts + 1e-7 * self.tol
         self.offset_ = -intercepts

@@ -1,6 +1,7 @@
 """What each parameter may be. Checked in `fit`, as scikit-learn does."""
 
 import math
+import secrets
 from collections.abc import Callable, Mapping
 from numbers import Integral, Real
 from typing import Any, NamedTuple
@@ -39,6 +40,14 @@ def _one_of(*options: str) -> Rule:
     return Rule(wording, lambda x: isinstance(x, str) and x in options)
 
 
+def _list_of(rule: Rule) -> Rule:
+    def accepts(values: Any) -> bool:
+        is_list = isinstance(values, list | tuple | range) or getattr(values, "ndim", 0) == 1
+        return is_list and len(values) > 0 and all(map(rule.accepts, values))
+
+    return Rule(f"a non-empty list, each entry {rule.wording},", accepts)
+
+
 _NONE = Rule("None", lambda x: x is None)
 _BOOLEAN = Rule("a bool", lambda x: isinstance(x, bool | np.bool_))
 _POSITIVE = _number("(0.0, inf)", lambda x: 0 < x < math.inf)
@@ -70,6 +79,12 @@ RULES: Mapping[str, Rule] = {
     "n_jobs": _integer("other than 0", lambda x: x != 0) | _NONE,
     "time_limit": _number("(0.0, inf]", lambda x: x > 0) | _NONE,
     "warm_start": _BOOLEAN,
+    "Cs": _list_of(_POSITIVE) | _NONE,
+    "gammas": _list_of(_NOT_NEGATIVE) | _NONE,
+    "criterion": _one_of("cv", "span", "radius-margin", "bound"),
+    "refit": _BOOLEAN | Rule("a str", lambda x: isinstance(x, str)),
+    "delta": _number("(0.0, 1.0)", lambda x: 0 < x < 1),
+    "method": _one_of("holdout", "disagreement", "support-vectors", "pac-bayes"),
 }
 
 
@@ -89,3 +104,10 @@ def check_parameters(estimator: object) -> None:
     for name in vars(estimator):
         if name in RULES:
             check_parameter(estimator, name)
+
+
+def seed_from(random_state: int | np.random.RandomState | None) -> int:
+    """Return a seed. None gives fresh entropy, so that NumPy's global state is left alone."""
+    if isinstance(random_state, np.random.RandomState):
+        return int(random_state.randint(2**31 - 1))
+    return secrets.randbits(32) if random_state is None else int(random_state)

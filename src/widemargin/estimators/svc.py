@@ -6,6 +6,7 @@ import numpy as np
 
 from widemargin.estimators.base import KernelFunction
 from widemargin.estimators.classifier import KernelClassifier
+from widemargin.estimators.state import keep_parameters
 from widemargin.learners.classifier import Loss
 
 
@@ -111,7 +112,7 @@ class SVC(KernelClassifier):
         time_limit: float | None = None,
         warm_start: bool = False,
     ) -> None:
-        self._keep(locals())
+        keep_parameters(self, locals())
 
     def _loss(self) -> Loss:
         return Loss("hinge" if self.loss == "hinge" else "squared_hinge", float(self.C))
@@ -157,7 +158,7 @@ class NuSVC(KernelClassifier):
         time_limit: float | None = None,
         warm_start: bool = False,
     ) -> None:
-        self._keep(locals())
+        keep_parameters(self, locals())
 
     def _loss(self) -> Loss:
         return Loss("nu", float(self.nu))

@@ -11,6 +11,7 @@ from widemargin.data.arrays import Floats, Indices
 from widemargin.errors import ParameterError
 from widemargin.estimators.base import KernelFunction, KernelMachine
 from widemargin.estimators.inputs import read_targets
+from widemargin.estimators.state import keep_parameters
 from widemargin.learners.assembly import SupportModel
 from widemargin.learners.single import train_single
 from widemargin.learners.trainer import Trainer
@@ -84,7 +85,7 @@ class SVR(KernelRegressor):
         time_limit: float | None = None,
         warm_start: bool = False,
     ) -> None:
-        self._keep(locals())
+        keep_parameters(self, locals())
 
     def _formulate(self, rows: Indices, targets: Floats, weights: Floats) -> DualProblem:
         return epsilon_tube(rows, targets, weights, float(self.C), float(self.epsilon))
@@ -124,7 +125,7 @@ class NuSVR(KernelRegressor):
         time_limit: float | None = None,
         warm_start: bool = False,
     ) -> None:
-        self._keep(locals())
+        keep_parameters(self, locals())
 
     def _formulate(self, rows: Indices, targets: Floats, weights: Floats) -> DualProblem:
         if not float(self.C) * float(weights.sum()) < np.inf:

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +21,7 @@ from widemargin.formats.files import read_bytes, write_atomically
 from widemargin.kernels.kernel import Kernel
 from widemargin.models.expansion import Expansion
 from widemargin.models.model import Model
+from widemargin.models.rule import Rule
 
 FORMAT_VERSION = 1
 
@@ -35,7 +35,7 @@ def save_model(path: Path, model: Model, certificate: Certificate) -> None:
     content = {
         "version": FORMAT_VERSION,
         "model": model.facts(),
-        "certificate": asdict(certificate),
+        "certificate": json.loads(certificate.to_json()),
     }
     header = json.dumps({**content, "checksum": digest(content, arrays)})
     write_atomically(path, safetensors.numpy.save(arrays, {"widemargin": header}))
@@ -47,8 +47,11 @@ def load_model(path: Path) -> tuple[Model, Certificate]:
     try:
         if content.pop("checksum") != digest(content, arrays):
             raise ValueError("its checksum does not match")
-        model, certificate = _model(content["model"], arrays), Certificate(**content["certificate"])
-        if certificate.model_digest != model.digest():
+        model, certificate = (
+            _model(content["model"], arrays),
+            Certificate.from_json(json.dumps(content["certificate"])),
+        )
+        if not certificate.is_for(model):
             raise ValueError("its certificate belongs to another model")
     except (ValueError, TypeError, KeyError, IndexError) as error:
         raise InputError(f"{path} has been altered or damaged: {error}.") from None
@@ -82,7 +85,8 @@ def _model(facts: Mapping[str, Any], arrays: _Arrays) -> Model:
     vectors: Matrix = arrays["vectors"] if "vectors" in arrays else _sparse("vectors", arrays)
     coefficients = _sparse("coefficients", arrays)
     scorer = Expansion(Kernel(**facts["kernel"]), vectors, coefficients, arrays["intercepts"])
-    model = Model(schema, scaler, scorer, tuple(facts["classes"]))
+    rule = None if facts["rule"] is None else Rule(**facts["rule"])
+    model = Model(schema, scaler, scorer, tuple(facts["classes"]), arrays["known_rows"], rule)
 
     pairs, width = len(model.classes) * (len(model.classes) - 1) // 2, len(scaler.columns)
     consistent = (
@@ -91,6 +95,7 @@ def _model(facts: Mapping[str, Any], arrays: _Arrays) -> Model:
         and scorer.intercepts.shape == (pairs,)
         and scaler.spreads.shape == vectors.shape[1:] == (width,)
         and (scaler.offsets is None or scaler.offsets.shape == (width,))
+        and (rule is None or rule.positive in range(len(model.classes)))
         and (scaler.spreads > 0).all()
         and (np.diff(scaler.columns, prepend=-1) > 0).all()
         and (schema is None or scaler.columns[-1] < len(schema.columns))

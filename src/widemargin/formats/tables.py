@@ -18,6 +18,8 @@ from widemargin.data.arrays import LARGEST_VALUE, Dense
 from widemargin.data.dataset import Labels
 from widemargin.errors import InputError
 
+_MISSING = ("", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null", "?")
+
 
 @dataclass(frozen=True)
 class Table:
@@ -71,11 +73,32 @@ class Table:
                 raise self._error(row, name, f"{cause}. Every cell but the label must be a number")
         return matrix
 
+    def words(self, name: str) -> Labels:
+        """Return this column as text, with no cell missing."""
+        words: Labels = self._column(name).to_numpy().astype(np.str_)
+        if (missing := np.isin(words, _MISSING)).any():
+            row = int(missing.argmax())
+            raise self._error(
+                row,
+                name,
+                f"the value is missing ({str(words[row])!r}). Fill it in, or drop the row",
+            )
+        return words
+
     def labels(self, name: str) -> Labels:
-        """Return this column as text."""
-        labels: Labels = self._column(name).to_numpy().astype(np.str_)
-        if (labels == "").any():
-            raise self._error(int((labels == "").argmax()), name, "the label is missing")
+        """Return this column as classes, each spelt in one way."""
+        labels = self.words(name)
+        spellings: dict[float | str, str] = {}
+        for row in np.sort(np.unique(labels, return_index=True)[1]).tolist():
+            label = str(labels[row])
+            # Single letters that differ in case may well be different classes.
+            meaning = (
+                float(label) if is_number(label) else label.casefold() if len(label) > 1 else label
+            )
+            if (other := spellings.setdefault(meaning, label)) != label:
+                raise self._error(
+                    row, name, f"{label!r} looks like {other!r} above. Spell each class in one way"
+                )
         return labels
 
     def _column(self, name: str) -> pl.Series:
@@ -90,6 +113,15 @@ class Table:
     def _error(self, row: int, name: str, cause: str) -> InputError:
         line, _ = next(islice(_records(self.path, self.text), row + 1, None))
         return InputError(f"{self.path}, line {line}, column {name!r}: {cause}.")
+
+
+def is_number(text: str) -> bool:
+    """Return whether the text is a number."""
+    try:
+        float(text)
+    except ValueError:
+        return False
+    return True
 
 
 def _records(path: Path, text: str) -> Iterator[tuple[int, list[str]]]:

@@ -5,7 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from widemargin.data.arrays import LARGEST_VALUE, Matrix, row_chunks, squared_norms, stored_values
+from widemargin.data.arrays import (
+    LARGEST_VALUE,
+    Floats,
+    Matrix,
+    row_chunks,
+    squared_norms,
+    stored_values,
+)
 from widemargin.errors import InputError
 
 KERNEL_NAMES = ("linear", "poly", "rbf", "sigmoid", "laplacian", "precomputed")
@@ -36,6 +43,15 @@ class Kernel:
         if self.name == "poly":
             return self.coef0 >= 0 or self.degree <= 1  # a constant changes no machine here
         return self.name in ("linear", "rbf", "laplacian")
+
+    def diagonal(self, points: Matrix) -> Floats:
+        """Return K(x, x) for each point, for a kernel that is computed and semidefinite."""
+        if self.name in ("rbf", "laplacian"):
+            return np.ones(points.shape[0])
+        squares = squared_norms(points)
+        return (
+            squares if self.name == "linear" else (self.gamma * squares + self.coef0) ** self.degree
+        )
 
     def largest_value(self, points: Matrix) -> float:
         """Return a bound on the size of the kernel's values among `points`."""

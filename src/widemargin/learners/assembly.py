@@ -19,16 +19,14 @@ class SupportModel:
 
     support: Indices  # training rows
     coefficients: Sparse  # machines by support vectors
-    scorer: Expansion  # for a linear kernel its vectors are the weights, one per machine
+    scorer: Expansion
     steps: Indices
     shortfalls: tuple[str, ...]
 
-    def coefficients_by_row(self, machine: int, rows: int) -> Floats:
-        """Return one machine's coefficient for each of the training rows."""
-        entries = slice(*self.coefficients.indptr[machine : machine + 2])
-        result = np.zeros(rows)
-        result[self.support[self.coefficients.indices[entries]]] = self.coefficients.data[entries]
-        return result
+    def entries(self, machine: int) -> tuple[Indices, Floats]:
+        """Return one machine's places among the support vectors, and its coefficients there."""
+        span = slice(*self.coefficients.indptr[machine : machine + 2])
+        return self.coefficients.indices[span], self.coefficients.data[span]
 
 
 def assemble(
@@ -49,10 +47,7 @@ def assemble(
     coefficients: Sparse = csr_array((values, place[rows], starts), (len(machines), len(support)))
 
     if trainer.centring is not None:
-        weights, intercepts = trainer.centring.hyperplanes(coefficients, support, intercepts)
-        diagonal = np.arange(len(machines) + 1)
-        identity = csr_array((np.ones(len(machines)), diagonal[:-1], diagonal))
-        scorer = Expansion(trainer.kernel, weights, identity, intercepts)
+        scorer = trainer.centring.scorer(coefficients, support, intercepts)
     elif trainer.kernel.name == "precomputed":
         by_row = csr_array((values, rows, starts), (len(machines), count)).sorted_indices()
         scorer = Expansion(trainer.kernel, np.empty((count, 0)), by_row, intercepts)

@@ -20,8 +20,11 @@ from widemargin.data.arrays import (
     as_dense,
     row_chunks,
     squared_norms,
+    weighted_sums,
     without_empty_columns,
 )
+from widemargin.kernels.kernel import Kernel
+from widemargin.models.expansion import Expansion
 from widemargin.solvers.dual import DualProblem
 
 _SAMPLE_ROWS = 128
@@ -64,7 +67,7 @@ class Centring:
     def largest_square(self) -> float:
         """Return the largest squared norm of a centred point."""
         chunks = row_chunks(self.points.shape[0], self._row_length())
-        return max(float(squared_norms(self._centred(chunk)).max()) for chunk in chunks)
+        return max(float(squared_norms(self.centred(chunk)).max()) for chunk in chunks)
 
     def adapted(self, problem: DualProblem) -> DualProblem:
         """Return the problem with the same optimum on the centred points.
@@ -75,37 +78,40 @@ class Centring:
         if total == 0 or self.columns.size == 0:
             return problem
         chunks = row_chunks(self.points.shape[0], self._row_length())
-        pull = np.concatenate([self._along_centre(self._centred(chunk)) for chunk in chunks])
+        pull = np.concatenate([self._along_centre(self.centred(chunk)) for chunk in chunks])
         return replace(problem, linear=problem.linear + total * pull[problem.rows])
 
-    def hyperplanes(
-        self, coefficients: Sparse, support: Indices, intercepts: Floats
-    ) -> tuple[Matrix, Floats]:
-        """Return the weights and intercepts, for the original points, of centred machines."""
-        vectors = self._centred(support)
-        weights: Any
-        if isinstance(vectors, np.ndarray):
-            weights = coefficients @ vectors
-        else:
-            (narrow,), used = without_empty_columns(vectors)
-            product = (coefficients @ narrow).sorted_indices()
-            shape = (len(intercepts), vectors.shape[1])
-            weights = csr_array((product.data, used[product.indices], product.indptr), shape)
-        totals = np.array(
-            [
-                _coefficient_sum(row)
-                for row in np.split(coefficients.data, coefficients.indptr[1:-1])
-            ]
+    def scorer(self, coefficients: Sparse, support: Indices, intercepts: Floats) -> Expansion:
+        """Return the scorer, for the original points, of machines trained on the centred ones.
+
+        Its vectors are the machines' weights, unless those would outweigh the support vectors.
+        """
+        vectors: Any = self.centred(support)
+        machines = len(intercepts)
+        if machines == 1 or self._weights_size(coefficients, vectors) <= 2 * vectors.size:
+            vectors = weighted_sums(coefficients, vectors)
+            if machines == 1 and (total := _coefficient_sum(coefficients.data)):
+                vectors = vectors + self._spread(total * self.centre[None])
+            diagonal = np.arange(machines + 1)
+            coefficients = csr_array((np.ones(machines), diagonal[:-1], diagonal))
+        # These very vectors must give the intercepts, or their rounding would be magnified.
+        intercepts = intercepts - coefficients @ self._along_centre(vectors)
+        return Expansion(Kernel("linear"), vectors, coefficients, intercepts)
+
+    def _weights_size(self, coefficients: Sparse, vectors: Matrix) -> int:
+        """Return about how many numbers the machines' weights take."""
+        size = coefficients.shape[0] * vectors.shape[1]
+        return (
+            size
+            if isinstance(vectors, np.ndarray)
+            else min(size, coefficients.nnz * self._row_length())
         )
-        if totals.any():
-            weights = weights + self._spread(np.outer(totals, self.centre))
-        # These very weights must give the intercepts, or their rounding would be magnified.
-        return weights, intercepts - self._along_centre(weights)
 
     def _row_length(self) -> int:
         return int(self.points.size // self.points.shape[0])
 
-    def _centred(self, rows: slice | Indices) -> Matrix:
+    def centred(self, rows: slice | Indices) -> Matrix:
+        """Return these points with the centre taken off."""
         if isinstance(self.points, np.ndarray):
             return self.points[rows] - self.centre
         return self.points[rows]

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from decimal import ROUND_FLOOR, Context, Decimal
 from functools import cached_property
 from itertools import combinations
-from typing import Literal
+from typing import Literal, TypeAlias
 
 import numpy as np
 
@@ -20,12 +20,14 @@ from widemargin.learners.warm_start import WarmStart
 from widemargin.progress import Progress
 from widemargin.solvers import formulations
 
+LossKind: TypeAlias = Literal["hinge", "squared_hinge", "nu"]
+
 
 @dataclass(frozen=True)
 class Loss:
     """How a classifier pays for margin errors: `strength` is C, or nu for the kind "nu"."""
 
-    kind: Literal["hinge", "squared_hinge", "nu"]
+    kind: LossKind
     strength: float
 
     def task(self, pair: Pair, weights: Floats) -> Task:
@@ -112,31 +114,47 @@ def train_classifier(
     progress: Progress | None = None,
 ) -> SupportModel:
     """Return the one-vs-one classifier. A class without weight loses every pair it is in."""
-    _require_feasible(data, loss)
-    constants: dict[int, Machine] = {}
+    return train_classifier_path(trainer, data, loss, (), warm=warm, progress=progress)[0]
+
+
+def train_classifier_path(
+    trainer: Trainer,
+    data: LabelledRows,
+    loss: Loss,
+    factors: Sequence[float],
+    *,
+    warm: WarmStart | None = None,
+    progress: Progress | None = None,
+) -> list[SupportModel]:
+    """Return the classifier for `loss`, then one for its C times each of the ascending factors."""
+    require_two_classes(data)
+    if loss.kind == "nu":
+        _require_feasible_nu(data, loss.strength)
+    constants: dict[int, list[Machine]] = {}
 
     def tasks() -> Iterator[Task]:
         for index, pair in enumerate(data.pairs()):
             if (score := pair.only_sign(pair.weights)) is not None:
-                constants[index] = Machine.constant(score)
+                constants[index] = [Machine.constant(score)] * (1 + len(factors))
                 continue
             task = loss.task(pair, pair.weights)
             yield task if warm is None else replace(task, problem=warm.apply(task.problem, index))
 
-    trained = iter(list(trainer.train(tasks(), data.pair_count, progress)))
-    machines = [constants.get(index) or next(trained) for index in range(data.pair_count)]
-    return assemble(trainer, machines, np.concatenate(data.members))
+    trained = iter(list(trainer.train_paths(tasks(), factors, data.pair_count, progress)))
+    paths = [constants.get(index) or next(trained) for index in range(data.pair_count)]
+    order = np.concatenate(data.members)
+    return [assemble(trainer, machines, order) for machines in zip(*paths, strict=True)]
 
 
-def _require_feasible(data: LabelledRows, loss: Loss) -> None:
+def require_two_classes(data: LabelledRows) -> None:
+    """Refuse weights that leave nothing to tell apart."""
     present = np.flatnonzero(data.present).tolist()
     if len(present) < 2:
         raise InputError(
             "Invalid input - all samples with positive weights belong to the same class"
-            f"{''.join(f', {data.names[c]!r}' for c in present)}. A classifier needs two classes."
+            f"{''.join(f', {data.names[c]!r}' for c in present)}. Check sample_weight and "
+            "class_weight."
         )
-    if loss.kind == "nu":
-        _require_feasible_nu(data, loss.strength)
 
 
 def _require_feasible_nu(data: LabelledRows, nu: float) -> None:

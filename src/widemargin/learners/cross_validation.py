@@ -20,6 +20,17 @@ def stratified_folds(data: LabelledRows, count: int, rng: np.random.Generator) -
     return folds
 
 
+def stratified_splits(
+    data: LabelledRows, count: int, rng: np.random.Generator, groups: Indices | None = None
+) -> list[tuple[Indices, Indices]]:
+    """Return the rows to train and to test on, for each fold. A group is never divided."""
+    if groups is None:
+        folds = stratified_folds(data, count, rng)
+    else:
+        folds = (rng.permutation(int(groups.max()) + 1) % count)[groups]
+    return [(np.flatnonzero(folds != k), np.flatnonzero(folds == k)) for k in np.unique(folds)]
+
+
 def held_out_scores(
     trainer: Trainer,
     data: LabelledRows,

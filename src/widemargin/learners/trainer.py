@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -52,9 +52,12 @@ class Machine:
 class Trainer:
     """Trains any number of machines on one set of points."""
 
-    def __init__(self, kernel: Kernel, points: Matrix, options: SolverOptions) -> None:
+    def __init__(
+        self, kernel: Kernel, points: Matrix, options: SolverOptions, *, symmetric: bool = False
+    ) -> None:
+        """`symmetric` vouches for a precomputed matrix, which is otherwise checked."""
         kernel.require_no_overflow(points)
-        self._symmetry_unknown = kernel.name == "precomputed"
+        self._symmetry_unknown = kernel.name == "precomputed" and not symmetric
         self.kernel = kernel
         self.points = points if kernel.name == "precomputed" else in_fastest_layout(points)
         self.options = options
@@ -64,6 +67,16 @@ class Trainer:
         self, tasks: Iterable[Task], count: int, progress: Progress | None = None
     ) -> Iterator[Machine]:
         """Yield a machine for each of about `count` tasks."""
+        return (machine for (machine,) in self.train_paths(tasks, (), count, progress))
+
+    def train_paths(
+        self,
+        tasks: Iterable[Task],
+        factors: Sequence[float],
+        count: int,
+        progress: Progress | None = None,
+    ) -> Iterator[list[Machine]]:
+        """Yield each task's machine, followed by one for its C times each ascending factor."""
         if self._symmetry_unknown:  # a pass over the whole matrix, so cheaper checks go first
             require_symmetric(as_dense(self.points))
             self._symmetry_unknown = False
@@ -74,21 +87,38 @@ class Trainer:
                 progress(min((done + in_batch) / count, 1.0))
 
         for batch in _batches(tasks):
-            solutions = self._solve([task.problem for task in batch], self.options, report)
-            yield from map(self._machine, batch, solutions)
+            solutions = iter(
+                self._solve([task.problem for task in batch], self.options, report, factors)
+            )
+            for task in batch:
+                yield [self._machine(task, next(solutions), factor) for factor in (1, *factors)]
             done += len(batch)
             report(0)
 
     def _solve(
-        self, problems: list[DualProblem], options: SolverOptions, report: Progress | None = None
+        self,
+        problems: list[DualProblem],
+        options: SolverOptions,
+        report: Progress | None = None,
+        factors: Sequence[float] = (),
     ) -> list[Solution]:
-        if self.centring is None:
-            return solve(self.kernel, self.points, problems, options, on_progress=report)
-        problems = [self.centring.adapted(problem) for problem in problems]
-        points, origin = self.centring.points, self.centring.origin
-        return solve(self.kernel, points, problems, options, origin=origin, on_progress=report)
+        points, origin = self.points, None
+        if self.centring is not None:
+            problems = [self.centring.adapted(problem) for problem in problems]
+            points, origin = self.centring.points, self.centring.origin
+        return solve(
+            self.kernel,
+            points,
+            problems,
+            options,
+            penalty_factors=factors,
+            origin=origin,
+            on_progress=report,
+        )
 
-    def _machine(self, task: Task, solution: Solution) -> Machine:
+    def _machine(self, task: Task, solution: Solution, factor: float) -> Machine:
+        if factor != 1 and solution.stop is not Stop.CONVERGED:
+            task = replace(task, problem=with_penalty_scaled(task.problem, factor))
         problem, shortfall, margin = task.problem, None, 1.0
         if task.unit_margin:
             solution, margin, shortfall = self._resolve_margin(task, solution)

@@ -19,7 +19,10 @@ class WarmStart:
 
     def apply(self, problem: DualProblem, machine: int) -> DualProblem:
         """Return the problem, started near the earlier answer to it."""
-        guess = self.model.coefficients_by_row(machine, self.rows)[problem.rows]
+        places, coefficients = self.model.entries(machine)
+        by_row = np.zeros(self.rows)
+        by_row[self.model.support[places]] = coefficients
+        guess = by_row[problem.rows]
         size = np.abs(guess[np.where(guess > 0, problem.upper, problem.lower) != 0]).sum()
         if problem.start.any() and size > 0:  # nu prescribes the coefficients' total size
             guess *= np.abs(problem.start).sum() / size

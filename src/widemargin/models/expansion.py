@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
+from scipy.sparse import csr_array
 
 from widemargin.data.arrays import Floats, Indices, Matrix, Sparse, in_layout_of, row_chunks
 from widemargin.errors import InputError
@@ -78,6 +79,15 @@ class Expansion:
             part = rows if as_they_are else in_layout_of(self.vectors, rows[chunk])
             vectors, points = as_comparable_points(self.vectors, part)
             yield chunk, (kernel, vectors, coefficients, intercepts), points
+
+
+def kernel_block(kernel: Kernel, rows: Matrix, columns: Matrix, threads: int = 1) -> Floats:
+    """Return the kernel's value for each of `rows` with each of `columns`, in float64."""
+    diagonal = np.arange(columns.shape[0] + 1)
+    identity = csr_array(
+        (np.ones(len(diagonal) - 1), diagonal[:-1], diagonal), (len(diagonal) - 1,) * 2
+    )
+    return Expansion(kernel, columns, identity, np.zeros(len(diagonal) - 1)).scores(rows, threads)
 
 
 def _overflow(row: int) -> InputError:

@@ -29,12 +29,19 @@ def class_scores(pair_scores: Floats, classes: int) -> Floats:
     return np.ascontiguousarray((votes + totals / (3 * (np.abs(totals) + 1))).T)
 
 
-def margins(pair_scores: Floats, labels: Indices, classes: int) -> Floats:
-    """Return each row's least score in favour of its own class, over the pairs that involve it."""
-    first, second = class_pairs(classes)
-    result = np.empty(len(labels))
-    for label in np.unique(labels):
-        scores = pair_scores[labels == label]
-        in_favour = np.hstack([-scores[:, first == label], scores[:, second == label]])
-        result[labels == label] = in_favour.min(axis=1)
-    return result
+def class_margins(pair_scores: Floats, classes: int) -> Floats:
+    """Return, rows by classes, the least score in a class's favour over the pairs it is in."""
+    margins = np.full((classes, len(pair_scores)), np.inf)
+    for first, second, scores in zip(*class_pairs(classes), pair_scores.T.copy(), strict=True):
+        np.minimum(margins[first], -scores, out=margins[first])
+        np.minimum(margins[second], scores, out=margins[second])
+    return np.ascontiguousarray(margins.T)
+
+
+def elect(pair_scores: Floats, classes: int) -> Indices:
+    """Return the first of the classes that win the most pairs."""
+    votes = np.zeros((classes, len(pair_scores)), np.intp)
+    for first, second, scores in zip(*class_pairs(classes), pair_scores.T.copy(), strict=True):
+        votes[first] += scores < 0
+        votes[second] += scores >= 0
+    return np.asarray(votes.argmax(axis=0))

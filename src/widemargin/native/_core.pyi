@@ -34,11 +34,13 @@ def solve_dual(
     kernel: Kernel,
     points: Points,
     problems: Sequence[Problem],
+    penalty_factors: Sequence[float],
     tolerance: float,
     max_steps: int,
     seconds: float,
     cache_bytes: float,
     shrinking: bool,
+    audit: bool,
     threads: int,
     on_progress: Callable[[float], None] | None,
 ) -> list[Report]: ...

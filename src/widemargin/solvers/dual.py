@@ -67,6 +67,7 @@ class SolverOptions:
     deadline: float = math.inf  # on the clock of time.monotonic
     cache_size: float = 200.0  # in megabytes
     shrinking: bool = True
+    audit: bool = True  # check in float64 that tol is met; a model that is thrown away can skip it
     threads: int = 1
 
 
@@ -76,18 +77,24 @@ def solve(
     problems: Sequence[DualProblem],
     options: SolverOptions,
     *,
+    penalty_factors: Sequence[float] = (),
     origin: Floats | None = None,
     on_progress: Callable[[float], None] | None = None,
 ) -> list[Solution]:
     """Solve the problems side by side.
 
-    `origin` is subtracted from dense points. `on_progress` hears how many problems' worth of work
-    is done.
+    With `penalty_factors`, ascending from 1, each problem's solution is followed by one for its C
+    times each factor, started from the one before. `origin` is subtracted from dense points.
+    `on_progress` hears how many problems' worth of work is done.
     """
     # One allocation serves all the answers, which matters when there are hundreds.
-    ends = np.cumsum([len(problem.rows) for problem in problems]).tolist()
+    stages = 1 + len(penalty_factors)
+    ends = np.cumsum([len(problem.rows) for problem in problems for _ in range(stages)]).tolist()
     betas, gradients = np.empty((2, ends[-1]))
     spans = [slice(begin, end) for begin, end in zip([0, *ends], ends, strict=False)]
+    paths = [
+        slice(spans[k].start, spans[k + stages - 1].stop) for k in range(0, len(spans), stages)
+    ]
     arguments: list[_core.Problem] = [
         (
             contiguous(p.rows, np.int32),
@@ -100,17 +107,19 @@ def solve(
             betas[span],
             gradients[span],
         )
-        for p, span in zip(problems, spans, strict=True)
+        for p, span in zip(problems, paths, strict=True)
     ]
     reports = _core.solve_dual(
         (kernel.name, kernel.gamma, kernel.coef0, kernel.degree, origin),
         as_comparable_points(points)[0],
         arguments,
+        penalty_factors=list(penalty_factors),
         tolerance=options.tol,
         max_steps=min(options.max_iter, 2**62),
         seconds=options.deadline - time.monotonic(),
         cache_bytes=options.cache_size * 2**20,
         shrinking=options.shrinking,
+        audit=options.audit,
         threads=options.threads,
         on_progress=on_progress,
     )

@@ -64,6 +64,13 @@ def one_class(rows: Indices, weights: Floats, nu: float) -> DualProblem:
     return DualProblem(rows, zeros, zeros, weights, _fill(weights, nu * weights.sum()))
 
 
+def enclosing_ball(rows: Indices, diagonal: Floats) -> DualProblem:
+    """The least ball around the points. Its squared radius is -2 times the objective."""
+    zeros, start = np.zeros(len(rows)), np.zeros(len(rows))
+    start[0] = 1
+    return DualProblem(rows, -diagonal / 2, zeros, np.ones(len(rows)), start)
+
+
 def _times(C: float, weights: Floats) -> Floats:
     return np.where(weights > 0, np.inf, 0.0) if np.inf == C else C * weights
 

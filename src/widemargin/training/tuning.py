@@ -1,67 +1,158 @@
-"""Chooses C and gamma for an RBF machine by cross-validation."""
+"""Chooses C and gamma: sets up the grid and the criterion, and runs the search."""
 
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
-from itertools import product
 
 import numpy as np
+from threadpoolctl import threadpool_limits
 
-from widemargin.data.arrays import Matrix, squared_norms
-from widemargin.kernels.kernel import Kernel
-from widemargin.learners.classifier import LabelledRows, Loss, train_classifier
-from widemargin.learners.cross_validation import stratified_folds
-from widemargin.learners.trainer import Trainer
-from widemargin.progress import Progress
-from widemargin.solvers.dual import SolverOptions
+from widemargin.data.arrays import Indices, Matrix
+from widemargin.learners.cross_validation import stratified_splits
+from widemargin.progress import Progress, part_of
+from widemargin.training.bench import Bench, Family
+from widemargin.training.criteria import Criterion, CrossValidation, Span
+from widemargin.training.grid import DEFAULT_CS, Axis, Grid, Setting, gamma_axis, gamma_unit
+from widemargin.training.search import Search
 
 FOLDS = 5
-_CS = (0.1, 1.0, 10.0, 100.0)
-_GAMMA_FACTORS = (1 / 16, 1 / 4, 1.0, 4.0, 16.0)  # over the total variance
-_MOST_ROWS = 6000
+
+# The search's share of a time limit. The rest is kept for the final fit.
+_SEARCH_SHARE = 0.75
+
+# Solving this closely changes hardly any held-out label, and halves the time at a large C.
+_EXPLORING_TOL = 0.01
+
+# With more rows than this, a search on a sample of half as many says where to begin.
+_MOST_ROWS_FOR_WHOLE_GRID = 4000
 
 
 @dataclass(frozen=True)
-class Choice:
-    """The best setting. Its `error` is an estimate, flattered by having been picked."""
+class Tuned:
+    """The chosen setting, and the search that found it."""
 
-    C: float
-    gamma: float
-    error: float
-    candidates: int
+    best: Setting
+    search: Search
+
+    @property
+    def cautions(self) -> list[str]:
+        """What the user should know about the search."""
+        trials = [trial for parts in self.search.trials.values() for trial in parts.values()]
+        cautions = []
+        if self.search.cut_short:
+            cautions.append(
+                f"The time limit ended the search after {len(trials)} fits, so a better setting "
+                "may exist."
+            )
+        if short := sum(not trial.converged for trial in trials):
+            cautions.append(
+                f"{short} of the search's {len(trials)} fits stopped short of their optimum. "
+                "Scale the features."
+            )
+        return cautions
+
+
+def deadlines(seconds: float | None) -> tuple[float, Callable[[], float]]:
+    """Return when the search must end, and a function for the time that the final fit then has."""
+    limit, began = seconds or math.inf, time.monotonic()
+
+    def time_left() -> float:
+        return max(began + limit - time.monotonic(), (1 - _SEARCH_SHARE) * limit)
+
+    return began + _SEARCH_SHARE * limit, time_left
+
+
+def make_grid(
+    family: Family,
+    points: Matrix,
+    Cs: Sequence[float] | None = None,
+    gammas: Sequence[float] | None = None,
+) -> Grid:
+    """Return the given grid, with an axis drawn from the data for each that is not given."""
+    if family.kernel.name == "linear":
+        gammas = [0.0]
+    return Grid(
+        DEFAULT_CS if Cs is None else Axis.fixed(Cs),
+        gamma_axis(gamma_unit(family.kernel.name, points))
+        if gammas is None
+        else Axis.fixed(gammas),
+        adaptive=Cs is None or gammas is None,
+    )
+
+
+def make_blind_grid(
+    family: Family, features: int, Cs: Sequence[float] | None, gammas: Sequence[float] | None
+) -> Grid:
+    """Return a grid that owes nothing to the rows. Its default gammas suit features of size 1."""
+    if family.kernel.name == "linear":
+        gammas = [0.0]
+    return Grid(
+        Axis.fixed(DEFAULT_CS.first if Cs is None else Cs),
+        Axis.fixed(gamma_axis(1 / features).first if gammas is None else gammas),
+        adaptive=False,
+    )
 
 
 def tune(
-    points: Matrix,
-    data: LabelledRows,
-    options: SolverOptions,
+    bench: Bench,
+    grid: Grid,
+    criterion: Criterion,
     rng: np.random.Generator,
-    progress: Progress | None,
-) -> Choice:
-    """Return the setting with the fewest errors, on a sample if there are many rows."""
-    variance = squared_norms(points).mean() - np.square(points.mean(axis=0)).sum()
-    if len(data.labels) > _MOST_ROWS:
-        sample = stratified_folds(data, -(-len(data.labels) // _MOST_ROWS), rng) == 0
-        sample[[rows[0] for rows in data.members]] = True
-        points = points[np.flatnonzero(sample)]
-        data = replace(data, labels=data.labels[sample], weights=data.weights[sample])
-    folds = stratified_folds(data, FOLDS, rng)
-    settings = list(product(_CS, (float(factor / variance) for factor in _GAMMA_FACTORS)))
-    errors = []
-    for C, gamma in settings:
-        trainer = Trainer(Kernel("rbf", gamma), points, options)
-        errors.append(sum(_errors(trainer, data, C, folds == fold) for fold in range(FOLDS)))
-        if progress is not None:
-            progress(len(errors) / len(settings))
-    return Choice(*settings[int(np.argmin(errors))], min(errors) / len(folds), len(settings))
-
-
-def _errors(
-    trainer: Trainer, data: LabelledRows, C: float, held: np.typing.NDArray[np.bool_]
-) -> int:
-    rest = replace(data, weights=data.weights * ~held)
-    if rest.present.sum() < 2:
-        return int(held.sum())
-    scorer = train_classifier(trainer, rest, Loss("hinge", C)).scorer
-    winners = scorer.winners(
-        trainer.points[np.flatnonzero(held)], len(data.names), trainer.options.threads
+    *,
+    groups: Indices | None = None,
+    metric: str = "score",
+    deadline: float = math.inf,
+    progress: Progress | None = None,
+) -> Tuned:
+    """Return the best setting found by the deadline, or the grid's middle if none was judged."""
+    if isinstance(criterion, CrossValidation):
+        tol = max(bench.options.tol, _EXPLORING_TOL if grid.adaptive else 0)
+        bench.options = replace(bench.options, tol=tol, audit=False)
+    start, share = None, 0.0
+    if grid.adaptive and len(bench.data.labels) > _MOST_ROWS_FOR_WHOLE_GRID:
+        share = 0.2
+        pilot = _pilot(bench, rng, groups, deadline, part_of(progress, 0, share))
+        pilot.run(grid)
+        start = pilot.best()
+    search = Search(
+        bench,
+        criterion,
+        metric=metric,
+        deadline=deadline,
+        progress=part_of(progress, share, 1 - share),
     )
-    return int((winners != data.labels[held]).sum())
+    # The search's own threads fill the cores, and BLAS's sums depend on its thread count.
+    with threadpool_limits(1, "blas") if isinstance(criterion, Span) else nullcontext():
+        search.run(grid, start)
+    middle = Setting(*(sorted(axis.first)[len(axis.first) // 2] for axis in (grid.Cs, grid.gammas)))
+    return Tuned(search.best() or start or middle, search)
+
+
+def _pilot(
+    bench: Bench,
+    rng: np.random.Generator,
+    groups: Indices | None,
+    deadline: float,
+    progress: Progress | None,
+) -> Search:
+    """Return a search on a sample that keeps the classes' shares, but some rows of each."""
+    data = bench.data
+    share = _MOST_ROWS_FOR_WHOLE_GRID / 2 / len(data.labels)
+    rows = np.concatenate(
+        [
+            rng.permutation(members)[: max(int(share * len(members)), 2 * FOLDS)]
+            for members in data.members
+        ]
+    )
+    sample = replace(data, labels=data.labels[rows], weights=data.weights[rows])
+    splits = stratified_splits(sample, FOLDS, rng, None if groups is None else groups[rows])
+    return Search(
+        Bench(bench.family, bench.points[rows], sample, bench.options),
+        CrossValidation(splits),
+        deadline=deadline,
+        progress=progress,
+    )

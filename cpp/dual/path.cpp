@@ -1,0 +1,78 @@
+#include "dual/path.h"
+
+#include <algorithm>
+#include <vector>
+
+#include "dual/decomposition.h"
+
+namespace widemargin {
+namespace {
+
+// The original problem with its penalty C multiplied by `factor`.
+struct Stage {
+  Stage(const Problem& original, double factor) : problem(original), start(original.size()) {
+    for (const double x : original.lower) lower.push_back(x * factor);
+    for (const double x : original.upper) upper.push_back(x * factor);
+    for (const double x : original.ridge) ridge.push_back(x / factor);
+    problem.lower = lower, problem.upper = upper, problem.ridge = ridge, problem.start = start;
+  }
+
+  Problem problem;
+  std::vector<double> lower, upper, ridge, start;
+};
+
+// Where most support vectors are at their bound they will mostly stay there, so β should grow with
+// the box. Where few are, the answer has nearly stopped changing. The objective tells which.
+double best_stretch(const Problem& last, const Solution& solution, double growth) {
+  double pull = 0, curvature = 0;
+  for (Index i = 0; i < static_cast<Index>(last.size()); ++i) {
+    const double beta = solution.beta[i], own = last.ridge_of(i) * beta;
+    pull -= beta * last.linear[i];
+    curvature += beta * (solution.gradient[i] - last.linear[i] - own + own / growth);
+  }
+  if (!(curvature > 0)) return 1;
+  const double best = std::clamp(pull / curvature, 1.0, growth);
+  if (!last.ridge.empty()) return best;
+  return best > 1.5 ? growth : 1;
+}
+
+// Starts `next` at a multiple of the last β, whose gradient follows without any kernel value.
+void hand_over(const Problem& last, const Solution& solution, double growth, Stage& next,
+               Inheritance& inheritance) {
+  const double stretch = best_stretch(last, solution, growth);
+  inheritance.audit.stretch(stretch);
+  inheritance.gradient.resize(last.size());
+  for (Index i = 0; i < static_cast<Index>(last.size()); ++i) {
+    const double beta = solution.beta[i];
+    double& start = next.start[i] = std::clamp(beta * stretch, next.lower[i], next.upper[i]);
+    if (stretch == growth && beta == last.lower[i]) start = next.lower[i];
+    if (stretch == growth && beta == last.upper[i]) start = next.upper[i];
+    const double from_kernel = solution.gradient[i] - last.linear[i] - last.ridge_of(i) * beta;
+    inheritance.gradient[i] =
+        stretch * from_kernel + last.linear[i] + next.problem.ridge_of(i) * start;
+  }
+}
+
+}  // namespace
+
+void solve_path(const Problem& problem, Workshop& workshop, std::span<Solution> solutions,
+                std::atomic<double>& progress) {
+  Inheritance inheritance{Audit(problem), {}, true};
+  solve_by_decomposition(problem, workshop, inheritance, solutions[0], progress);
+  std::unique_ptr<Stage> last;
+  double last_factor = 1;
+  for (std::size_t k = 1; k < solutions.size(); ++k) {
+    const double factor = workshop.settings.penalty_factors[k - 1];
+    auto next = std::make_unique<Stage>(problem, factor);
+    if (solutions[k - 1].stop == Stop::kConverged) {
+      hand_over(last ? last->problem : problem, solutions[k - 1], factor / last_factor, *next,
+                inheritance);
+    } else {
+      inheritance.gradient.clear();
+    }
+    solve_by_decomposition(next->problem, workshop, inheritance, solutions[k], progress);
+    last = std::move(next), last_factor = factor;
+  }
+}
+
+}  // namespace widemargin

@@ -1,0 +1,71 @@
+"""How many rows a certificate will take."""
+
+import math
+from bisect import bisect_left
+from numbers import Real
+
+import numpy as np
+from scipy.special import betaincc, ndtri
+
+from widemargin.bounds.tails import require_share
+from widemargin.data.arrays import Floats
+from widemargin.errors import ParameterError
+
+_MOST_ROWS = 1e10
+
+
+def rows_needed(error: float, bound: float, *, delta: float = 0.05, power: float = 0.8) -> int:
+    """Return the fewest fresh rows that are likely to certify `bound` for a true `error`.
+
+    This is a plan and no guarantee. Fix the number first: adding rows until the bound passes voids
+    the certificate.
+
+    Parameters
+    ----------
+    error : float
+        Your guess at the model's true error.
+    bound : float
+        The bound that you hope for.
+    delta : float, default=0.05
+        One less the certificate's confidence.
+    power : float, default=0.8
+        The chance that the certificate will reach `bound`.
+
+    Examples
+    --------
+    >>> rows_needed(0, 0.01), rows_needed(0.05, 0.06)
+    (299, 3242)
+    """
+    bound, delta, power = map(require_share, ("bound", "delta", "power"), (bound, delta, power))
+    if not isinstance(error, Real) or not 0 <= error < bound:
+        raise ParameterError(
+            f"No number of rows certifies {bound:g} unless the true error is below it. Got "
+            f"{error!r}."
+        )
+    spread = -ndtri(delta) * math.sqrt(bound * (1 - bound)) + ndtri(power) * math.sqrt(
+        error * (1 - error)
+    )
+    roughly = (max(spread, 0) / (bound - error)) ** 2
+    if max(roughly, -math.log(delta) / bound) > _MOST_ROWS:
+        raise ParameterError(f"Certifying {bound:g} would take more than {_MOST_ROWS:.0e} rows.")
+
+    def sizes_that_do(allowances: Floats) -> Floats:
+        sizes = _least_trials(allowances, bound, delta)
+        return np.asarray(sizes[betaincc(allowances + 1, sizes - allowances, error) >= power])
+
+    # For each allowance of errors the best size is the least that certifies it. The power rises
+    # with the allowance, but for a ripple from rounding sizes, so a bisection comes close.
+    allowances = range(int(4 * roughly * bound) + 1000)
+    near = bisect_left(allowances, 1, key=lambda k: len(sizes_that_do(np.array([k], np.float64))))
+    first = max(near - 2 * math.isqrt(near) - 64, 0)
+    return int(sizes_that_do(np.arange(first, near + 1, dtype=np.float64))[0])
+
+
+def _least_trials(errors: Floats, bound: float, delta: float) -> Floats:
+    """Return, for each count of errors, the fewest trials at which it certifies the bound."""
+    low, high = errors, np.ceil(2 * (errors + 1 - 2 * math.log(delta)) / bound)
+    while (high - low > 1).any():
+        middle = np.ceil((low + high) / 2)
+        enough = betaincc(errors + 1, middle - errors, bound) <= delta
+        low, high = np.where(enough, low, middle), np.where(enough, middle, high)
+    return high

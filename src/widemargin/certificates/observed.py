@@ -1,0 +1,56 @@
+"""What a model said about rows that it had not seen."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from widemargin.data.arrays import Floats, Indices
+from widemargin.errors import InputError
+
+NO_ANSWER = -1
+
+
+@dataclass(frozen=True)
+class Observed:
+    """Labels and answers as positions in `names`: the model's classes, then any it never met."""
+
+    names: list[Any]
+    labels: Indices
+    answers: Indices  # NO_ANSWER where the model failed
+    scores: Floats | None  # rows by the model's classes; -inf where it failed
+
+    @classmethod
+    def of(
+        cls,
+        classes: Sequence[Any],
+        labels: Sequence[Any],
+        answers: Sequence[Any],
+        scores: Floats | None = None,
+    ) -> Observed:
+        """Match labels and answers with the classes. An answer of None is a failure."""
+        names = list(dict.fromkeys([*classes, *labels]))
+        place = {name: index for index, name in enumerate(names)}
+        return cls(
+            names,
+            np.array([place[label] for label in labels], np.intp),
+            np.array([place.get(answer, NO_ANSWER) for answer in answers], np.intp),
+            scores,
+        )
+
+
+def majority_error(labels: Indices) -> float:
+    """Return the error of always giving the commonest label."""
+    return float(1 - np.bincount(labels).max() / len(labels))
+
+
+def require_known_label(classes: Sequence[Any], labels: Sequence[Any]) -> None:
+    """Refuse rows that are all of unknown classes, which is a mix-up rather than a bad model."""
+    if set(classes).isdisjoint(labels):
+        raise InputError(
+            f"None of the labels, such as {labels[0]!r}, is among the model's classes "
+            f"{list(classes)}."
+        )

@@ -1,0 +1,79 @@
+"""What a certificate is asked to say, settled before its rows are read."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from numbers import Integral, Real
+from typing import Any
+
+from widemargin.bounds.tails import require_share
+from widemargin.errors import ParameterError
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """The confidence, what it must be shared with, and at most one goal beyond the plain error."""
+
+    delta: float = 0.05
+    candidates: int = 1
+    look: int | None = None
+    priors: Mapping[Any, float] | None = None
+    max_miss_rate: float | None = None
+    positive_label: Any = None
+    max_accepted_error: float | None = None
+    min_coverage: float | None = None
+
+    def __post_init__(self) -> None:
+        require_share("delta", self.delta)
+        for name, count in (
+            ("candidates", self.candidates),
+            ("look", 1 if self.look is None else self.look),
+        ):
+            if not isinstance(count, Integral) or count < 1:
+                raise ParameterError(f"{name} must be a whole number from 1 up. Got {count!r}.")
+        for name, value in self.goals.items():
+            require_share(name, value)
+        if len(self.goals) + (self.priors is not None) > 1:
+            asked = " and ".join([*self.goals, *(["priors"] if self.priors is not None else [])])
+            raise ParameterError(
+                f"A certificate makes one main statement, but {asked} ask for several."
+            )
+        if self.positive_label is not None and self.max_miss_rate is None:
+            raise ParameterError("A positive label has a meaning only with a miss rate.")
+        if self.priors is not None and not _are_shares(self.priors):
+            raise ParameterError(
+                f"priors must map classes to shares that sum to 1. Got {self.priors!r}."
+            )
+
+    @property
+    def goals(self) -> dict[str, float]:
+        """The goals that were set, by name. Each needs the model's scores and yields a rule."""
+        names = ("max_miss_rate", "max_accepted_error", "min_coverage")
+        return {name: getattr(self, name) for name in names if getattr(self, name) is not None}
+
+    @property
+    def own_delta(self) -> float:
+        """This statement's share of delta. The shares 1 / (j (j + 1)) of all looks sum to 1."""
+        looks = 1 if self.look is None else self.look * (self.look + 1)
+        return float(self.delta / self.candidates / looks)
+
+    def positive_class(self, classes: list[Any]) -> int:
+        """Return the place of the class that is not to be missed: of two, by default the second."""
+        if self.positive_label is None and len(classes) == 2:
+            return 1
+        if self.positive_label not in classes:
+            raise ParameterError(
+                f"A miss rate needs a positive label, one of {classes}. Got "
+                f"{self.positive_label!r}."
+            )
+        return classes.index(self.positive_label)
+
+
+def _are_shares(priors: object) -> bool:
+    if not isinstance(priors, Mapping) or not all(
+        isinstance(p, Real) and float(p) >= 0 for p in priors.values()
+    ):
+        return False
+    return math.isclose(sum(priors.values()), 1, abs_tol=1e-9)

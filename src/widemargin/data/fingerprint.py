@@ -1,0 +1,68 @@
+"""A digest of any fitted model, ours or not, which survives pickling but not refitting.
+
+A pickle's own bytes would not do: they depend on which objects happen to be shared, on padding,
+and on counters that some models advance as they predict.
+"""
+
+import hashlib
+import types
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+from scipy.sparse import issparse
+
+# Attributes that change no prediction.
+_IDLE = {"n_jobs", "verbose", "_sklearn_version"}
+
+
+def fingerprint(model: object) -> str:
+    """Return the SHA-256 of the model's state, unless it has a `_digest` method of its own."""
+    if hasattr(type(model), "_digest"):
+        return str(model._digest())  # type: ignore[attr-defined]
+    state = hashlib.sha256()
+    for piece in _pieces(model, ()):
+        state.update(len(piece).to_bytes(8, "little") + piece)
+    return state.hexdigest()
+
+
+def _pieces(value: Any, ancestors: tuple[int, ...]) -> Iterator[bytes]:
+    if isinstance(value, np.generic):
+        value = value.item()
+    if value is None or isinstance(value, bool | int | float | complex | str | bytes | np.dtype):
+        yield repr(value).encode()
+    elif isinstance(value, np.ndarray) and value.dtype.names is None and not value.dtype.hasobject:
+        yield f"{value.dtype.str}{value.shape}".encode()
+        yield value.tobytes()
+    elif isinstance(
+        value, type | types.FunctionType | types.BuiltinFunctionType | types.ModuleType | np.ufunc
+    ):
+        yield getattr(value, "__qualname__", value.__name__).encode()
+    elif id(value) not in ancestors:
+        yield type(value).__name__.encode()
+        for part in _parts(value):
+            yield from _pieces(part, (*ancestors, id(value)))
+
+
+def _parts(value: Any) -> list[Any]:
+    if isinstance(value, np.ndarray):
+        return [value[name] for name in value.dtype.names or ()] or [value.tolist()]
+    if issparse(value):
+        rows = value.tocsr()  # type: ignore[attr-defined]
+        return [rows.shape, rows.data, rows.indices.astype(np.int64), rows.indptr.astype(np.int64)]
+    if isinstance(value, Mapping):
+        return sorted(
+            ((k, v) for k, v in value.items() if k not in _IDLE), key=lambda item: repr(item[0])
+        )
+    if isinstance(value, set | frozenset):
+        return sorted(value, key=repr)
+    if isinstance(value, list | tuple):
+        return list(value)
+    try:
+        recipe: Any = value.__reduce_ex__(4)
+    except (TypeError, AttributeError, RuntimeError):  # it cannot be pickled: a lock, say
+        return [getattr(value, "__dict__", None)]
+    arguments, state = recipe[1], recipe[2] if len(recipe) > 2 else None
+    if isinstance(state, tuple):  # a compiled object's; the loose integers are its counters
+        state = [part for part in state if not isinstance(part, int)]
+    return [arguments, state]

@@ -1,0 +1,147 @@
+"""Questions put to any scikit-learn classifier or pipeline, ours or not."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from scipy.sparse import issparse
+from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import Pipeline
+from sklearn.utils import _safe_indexing
+
+from widemargin.certificates.observed import Observed
+from widemargin.data.arrays import Floats, Indices, canonical_csr
+from widemargin.data.row_hashes import Hashes, hash_objects, hash_rows
+from widemargin.errors import InputError, ParameterError
+from widemargin.estimators.classifier import KernelClassifier
+from widemargin.estimators.inputs import count_rows
+
+# If this many rows fail one by one before any succeeds, the fault is not in the rows.
+_MOST_LEADING_FAILURES = 50
+
+
+def take(X: Any, rows: Indices) -> Any:
+    """Return these rows of an array, a frame or a list."""
+    return _safe_indexing(X, rows)
+
+
+def read_groups(groups: ArrayLike, rows: int) -> Indices:
+    """Return each row's group as a number from 0."""
+    names = np.asarray(groups)
+    if names.shape != (rows,):
+        raise InputError(
+            f"groups must have one entry for each of the {rows} rows, but has shape {names.shape}."
+        )
+    try:
+        return np.unique(names, return_inverse=True)[1]
+    except TypeError:
+        raise InputError("groups must be all numbers or all text, with none missing.") from None
+
+
+def hashes_of(X: Any) -> Hashes:
+    """Return a hash of each row, whatever the rows are."""
+    if issparse(X):
+        return hash_rows(canonical_csr(X))
+    if isinstance(X, list) and X and isinstance(X[0], str):
+        return hash_objects(X)
+    try:
+        return hash_rows(np.asarray(X, np.float64).reshape(count_rows(X), -1))
+    except (TypeError, ValueError):
+        return hash_objects(X if isinstance(X, list) else np.asarray(X, object).tolist())
+
+
+def unwrap(model: Any) -> tuple[list[Any], Any]:
+    """Return the transformers that rows pass through, and the estimator at the end."""
+    if isinstance(model, Pipeline):
+        steps = [step for _, step in model.steps if step not in (None, "passthrough")]
+        inner, final = unwrap(steps[-1])
+        return [*steps[:-1], *inner], final
+    if isinstance(model, FrozenEstimator):
+        return unwrap(model.estimator)
+    if "best_estimator_" in getattr(model, "__dict__", ()):
+        return unwrap(model.best_estimator_)
+    return [], model
+
+
+def transformed(transformers: list[Any], X: Any) -> Any:
+    """Return the rows as the last step of a pipeline receives them."""
+    for transformer in transformers:
+        X = transformer.transform(X)
+    return X
+
+
+def class_scores(model: Any, X: Any) -> Floats:
+    """Return rows by classes, higher where the class is likelier."""
+    transformers, final = unwrap(model)
+    if isinstance(final, KernelClassifier):  # margins grade a row more finely than votes do
+        return final._class_margins(transformed(transformers, X))
+    if (
+        hasattr(model, "decision_function")
+        and getattr(final, "decision_function_shape", "") != "ovo"
+    ):
+        scores = np.asarray(model.decision_function(X), np.float64)
+        return np.column_stack([-scores, scores]) if scores.ndim == 1 else scores
+    if hasattr(model, "predict_proba"):
+        return np.asarray(model.predict_proba(X), np.float64)
+    raise ParameterError(
+        f"A threshold needs a score for each class, but {type(final).__name__} has neither "
+        "predict_proba nor a decision_function of shape 'ovr'."
+    )
+
+
+def observe(model: Any, X: Any, labels: NDArray[Any], *, with_scores: bool) -> Observed:
+    """Return the model's answers through its public `predict`. Where that fails, there is none."""
+    classes = np.asarray(getattr(model, "classes_", np.unique(labels))).tolist()
+    answers = predictions(model, X)
+    scores = None
+    if with_scores:
+        scores = np.full((len(labels), len(classes)), -np.inf)
+        for rows, values in _where_possible(lambda part: class_scores(model, part), X):
+            scores[rows] = np.where(
+                np.isnan(values).any(axis=1, keepdims=True), -np.inf, values.clip(-1e300, 1e300)
+            )
+    return Observed.of(classes, labels.tolist(), answers, scores)
+
+
+def predictions(model: Any, X: Any) -> list[Any]:
+    """Return the model's label for each row, or None where it cannot give one."""
+    answers = np.full(count_rows(X), None, object)
+    for rows, values in _where_possible(model.predict, X):
+        answers[rows] = np.ravel(values).tolist()
+    return list(answers)
+
+
+def _where_possible(method: Callable[[Any], Any], X: Any) -> Iterator[tuple[Indices, Any]]:
+    """Yield rows with their results, halving each batch that fails to find the rows at fault."""
+    count = count_rows(X)
+    batches, succeeded = [np.arange(count)], False
+    errors: list[Exception] = []
+    while batches and (succeeded or len(errors) < _MOST_LEADING_FAILURES):
+        rows = batches.pop()
+        try:
+            result = method(X if len(rows) == count else take(X, rows))
+        except ParameterError:
+            raise
+        except (ValueError, LookupError, ArithmeticError) as error:
+            errors += [error] if len(rows) in (1, count) else []
+            batches += np.array_split(rows, 2) if len(rows) > 1 else []
+        else:
+            succeeded = True
+            yield rows, result
+    if not succeeded:
+        raise errors[0]
+
+
+def rows_met_in_training(model: Any, X: Any) -> tuple[Hashes, Hashes] | None:
+    """Return hashes of X and of the training rows that the model keeps, if it keeps any."""
+    transformers, final = unwrap(model)
+    kept = getattr(final, "_known_rows", None)
+    if kept is None and getattr(final, "support_vectors_", np.empty((0, 0))).shape[0] > 0:
+        kept = hashes_of(final.support_vectors_)
+    if kept is None:
+        return None
+    parts = _where_possible(lambda part: hashes_of(transformed(transformers, part)), X)
+    return np.concatenate([hashes for _, hashes in parts]), kept

@@ -1,0 +1,319 @@
+"""Wraps any classifier so that fitting it yields a certificate."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import asdict, fields, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+from sklearn.base import MetaEstimatorMixin, clone
+from sklearn.frozen import FrozenEstimator
+from sklearn.utils import Tags, get_tags, indexable
+from sklearn.utils.validation import has_fit_parameter
+
+from widemargin.certificates import assumptions
+from widemargin.certificates.certificate import Certificate
+from widemargin.certificates.geometry import CLOSE_TOLERANCE
+from widemargin.certificates.holdout import extend_to_refit
+from widemargin.certificates.request import Request
+from widemargin.certificates.seal import explaining_the_seal, split_groups, split_rows
+from widemargin.data.arrays import Indices, Mask
+from widemargin.data.digest import digest
+from widemargin.errors import CannotCertifyError, InputError, ParameterError
+from widemargin.estimators import all_rows
+from widemargin.estimators.any_classifier import (
+    class_scores,
+    hashes_of,
+    predictions,
+    read_groups,
+    take,
+    unwrap,
+)
+from widemargin.estimators.certify import certify_on_fresh_rows, measure, read_rows, warn_of
+from widemargin.estimators.inputs import count_rows
+from widemargin.estimators.parameters import check_parameter, seed_from
+from widemargin.estimators.state import all_or_nothing, keep_parameters
+from widemargin.estimators.wrapper import Wrapper
+from widemargin.models.rule import Rule
+
+
+class Certified(MetaEstimatorMixin, Wrapper):  # type: ignore[misc]
+    """Fits a classifier and certifies its true error.
+
+    By default `fit` seals a random share of the rows, fits on the others, and counts the errors on
+    the sealed ones. Put all scaling, screening and tuning *inside* `estimator`: whatever is done to
+    the rows beforehand cannot be seen, and may void the certificate.
+
+    Parameters
+    ----------
+    estimator : classifier
+        Any scikit-learn classifier, pipeline or search. A `FrozenEstimator` is not fitted again,
+        and all the rows serve as fresh ones.
+    delta : float, default=0.05
+        The chance that the bound is too low.
+    method : {"holdout", "disagreement", "support-vectors", "pac-bayes"}, default="holdout"
+        The last three certify a model fitted on all the rows, less tightly. "disagreement" needs
+        `X_unlabelled`; the last two need an SVM whose kernel was fixed beforehand.
+    random_state : int, RandomState or None, default=0
+        Chooses the sealed rows. Trying several and keeping the best voids the certificate.
+    max_miss_rate : float, optional
+        Move the threshold so that `predict` misses at most this share of `positive_label`.
+    positive_label : label, optional
+        The class that is not to be missed. With two classes the default is `classes_[1]`.
+    max_accepted_error : float, optional
+        Certify this error on the rows that `accepts` picks, accepting as many as possible.
+    min_coverage : float, optional
+        Make `predict_sets` hold the true label for at least this share of rows.
+    priors, candidates, look
+        As in `certify`.
+
+    Attributes
+    ----------
+    estimator_ : classifier
+        The fitted classifier.
+    certificate_ : Certificate
+    sealed_rows_ : array
+        The rows on which it was measured.
+    classes_ : array of shape (n_classes,)
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_breast_cancer
+    >>> from sklearn.pipeline import make_pipeline
+    >>> from sklearn.preprocessing import StandardScaler
+    >>> from widemargin import SVC
+    >>> model = Certified(make_pipeline(StandardScaler(), SVC()))
+    >>> model.fit(*load_breast_cancer(return_X_y=True)).certificate_
+    <Certificate: error <= 6.1%, delta=0.05, method='holdout'>
+    """
+
+    _inner_name = "estimator_"
+
+    estimator: Any
+    method: str
+    random_state: int | np.random.RandomState | None
+
+    def __init__(
+        self,
+        estimator: Any,
+        delta: float = 0.05,
+        *,
+        method: str = "holdout",
+        random_state: int | np.random.RandomState | None = 0,
+        max_miss_rate: float | None = None,
+        positive_label: Any = None,
+        max_accepted_error: float | None = None,
+        min_coverage: float | None = None,
+        priors: Mapping[Any, float] | None = None,
+        candidates: int = 1,
+        look: int | None = None,
+    ) -> None:
+        keep_parameters(self, locals())
+
+    def fit(
+        self,
+        X: Any,
+        y: ArrayLike,
+        *,
+        groups: ArrayLike | None = None,
+        X_unlabelled: Any = None,
+        **fit_params: Any,
+    ) -> Self:
+        """Fit the estimator and set `certificate_`.
+
+        Parameters
+        ----------
+        X, y : rows and their labels
+        groups : array of shape (n_samples,), optional
+            Marks rows that are not independent, such as copies or those of one patient. Whole
+            groups are sealed, and one random row of each is scored.
+        X_unlabelled : rows, optional
+            For `method="disagreement"`: further rows from the same source.
+        **fit_params
+            Passed on, such as `sample_weight`. The certificate itself is unweighted.
+        """
+        request = Request(**{field.name: getattr(self, field.name) for field in fields(Request)})
+        self._check_method(request, groups, X_unlabelled)
+        seed = seed_from(check_parameter(self, "random_state"))
+        X, labels = read_rows(self.estimator, X, y)
+        with all_or_nothing(self):
+            self._rule: Rule | None = None
+            self._columns: Indices | None = None
+            self._known_rows = hashes_of(X)
+            self.sealed_rows_: Indices = np.zeros(0, np.intp)
+            if self.method in all_rows.METHODS:
+                certificate = self._fit_on_all_rows(X, labels, groups, request, fit_params)
+            elif isinstance(self.estimator, FrozenEstimator):
+                self.estimator_, self.sealed_rows_ = self.estimator, np.arange(len(labels))
+                certificate, self._rule = certify_on_fresh_rows(
+                    self.estimator, X, labels, groups, request, seed
+                )
+            else:
+                certificate = self._fit_sealed(X, labels, groups, request, seed, fit_params)
+            if self.method == "disagreement":
+                certificate = self._refit(certificate, X, labels, X_unlabelled, fit_params)
+            self.classes_ = getattr(self.estimator_, "classes_", np.unique(labels))
+            self._certificate = replace(certificate, model_digest=self._digest())
+        warn_of(certificate)
+        return self
+
+    def _check_method(self, request: Request, groups: ArrayLike | None, X_unlabelled: Any) -> None:
+        method = check_parameter(self, "method")
+        if method != "holdout" and (request.goals or request.priors is not None):
+            raise ParameterError(
+                f"{next(iter(request.goals), 'priors')} needs method='holdout', not {method!r}."
+            )
+        if (method == "disagreement") != (X_unlabelled is not None):
+            raise ParameterError(
+                "method='disagreement' and X_unlabelled, further rows without labels, go together."
+            )
+        if method == "disagreement" and (
+            groups is not None or isinstance(self.estimator, FrozenEstimator)
+        ):
+            raise CannotCertifyError(
+                "The disagreement bound needs independent rows, and an estimator that can be "
+                "refitted."
+            )
+
+    def _fit_sealed(
+        self,
+        X: Any,
+        labels: NDArray[Any],
+        groups: ArrayLike | None,
+        request: Request,
+        seed: int,
+        fit_params: dict[str, Any],
+    ) -> Certificate:
+        rows, estimator = len(labels), clone(self.estimator)
+        codes = None if groups is None else read_groups(groups, rows)
+        work, sealed = split_rows(rows, seed) if codes is None else split_groups(codes, seed)
+        if len(work) == 0:
+            raise InputError(
+                "There is only 1 sample or group, so sealing it leaves nothing to fit on."
+            )
+        if codes is not None and has_fit_parameter(estimator, "groups"):
+            fit_params = {**fit_params, "groups": codes}
+        work = np.sort(work)
+        self._columns = work if get_tags(estimator).input_tags.pairwise else None
+        parts = {
+            name: take(value, work) if _has_rows(value, rows) else value
+            for name, value in fit_params.items()
+        }
+        self.estimator_ = estimator.fit(self._rows(take(X, work)), labels[work], **parts)
+        self.sealed_rows_, work_rows = sealed, self._known_rows[work]
+        with explaining_the_seal(grouped=codes is not None):
+            certificate, self._rule = measure(
+                estimator,
+                self._rows(take(X, sealed)),
+                labels[sealed],
+                request,
+                grouped=codes is not None,
+                work=work_rows,
+            )
+        if self._rule is None and self.method == "holdout":
+            self._known_rows = work_rows
+        return replace(
+            certificate,
+            evidence={**certificate.evidence, "seed": seed},
+            assumptions=(*certificate.assumptions, assumptions.NO_EARLIER_LOOK),
+        )
+
+    def _refit(
+        self,
+        sealed: Certificate,
+        X: Any,
+        labels: NDArray[Any],
+        X_unlabelled: Any,
+        fit_params: dict[str, Any],
+    ) -> Certificate:
+        (X_unlabelled,) = indexable(X_unlabelled)
+        before = predictions(self.estimator_, self._rows(X_unlabelled))
+        self.estimator_, self._columns = clone(self.estimator).fit(X, labels, **fit_params), None
+        after = predictions(self.estimator_, X_unlabelled)
+        differing = sum(old != new or new is None for old, new in zip(before, after, strict=True))
+        reused = assumptions.reused_rows(hashes_of(X_unlabelled), self._known_rows)
+        return replace(
+            extend_to_refit(sealed, differing, len(after)), cautions=(*sealed.cautions, *reused)
+        )
+
+    def _fit_on_all_rows(
+        self,
+        X: Any,
+        labels: NDArray[Any],
+        groups: ArrayLike | None,
+        request: Request,
+        fit_params: dict[str, Any],
+    ) -> Certificate:
+        estimator, weighted = (
+            clone(self.estimator),
+            any(value is not None for value in fit_params.values()),
+        )
+        all_rows.require_conditions(
+            estimator, self.method, labels, weighted=weighted, grouped=groups is not None
+        )
+        if self.method == "support-vectors":
+            svm = unwrap(estimator)[1]
+            svm.set_params(tol=min(svm.tol, CLOSE_TOLERANCE))
+        self.estimator_ = estimator.fit(X, labels, **fit_params)
+        return all_rows.certify_on_training_rows(estimator, X, labels, self.method, request)
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Return the class of each row, under the certified threshold if there is a miss rate."""
+        inner = self._inner()
+        if self._rule is None or self._rule.kind != "miss rate":
+            return super().predict(X)
+        return np.asarray(self.classes_)[self._rule.classes(class_scores(inner, self._rows(X)))]
+
+    def accepts(self, X: Any) -> Mask:
+        """Return whether each row's prediction is among those that `max_accepted_error` covers."""
+        return self._rule_for("abstention", "max_accepted_error").accepted(
+            class_scores(self.estimator_, self._rows(X))
+        )
+
+    def predict_sets(self, X: Any) -> Mask:
+        """Return, rows by `classes_`, which labels are in each row's set. A set may be empty."""
+        return self._rule_for("label sets", "min_coverage").label_sets(
+            class_scores(self.estimator_, self._rows(X))
+        )
+
+    def _rule_for(self, kind: str, parameter: str) -> Rule:
+        self._inner()
+        if self._rule is None or self._rule.kind != kind:
+            raise ParameterError(f"This needs a fit with {parameter} set.")
+        return self._rule
+
+    @property
+    def n_features_in_(self) -> int:
+        """The number of columns seen in `fit`."""
+        return int(self._inner().n_features_in_)
+
+    @property
+    def feature_names_in_(self) -> NDArray[Any]:
+        """The names of those columns, if they had any."""
+        return np.asarray(self._inner().feature_names_in_)
+
+    def _template(self) -> Any:
+        return self.estimator
+
+    def _rows(self, X: Any) -> Any:
+        """A precomputed kernel has a column for each training row, and the sealed ones must go."""
+        return X if self._columns is None else np.asarray(X)[:, self._columns]
+
+    def _digest(self) -> str:
+        inner = super()._digest()
+        return inner if self._rule is None else digest([inner, asdict(self._rule)], {})
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags = get_tags(self.estimator).input_tags
+        return tags
+
+
+def _has_rows(value: Any, rows: int) -> bool:
+    return (
+        not isinstance(value, str | dict)
+        and hasattr(value, "__len__")
+        and count_rows(value) == rows
+    )

@@ -1,0 +1,79 @@
+"""What estimators that predict through an inner classifier have in common."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any
+
+from numpy.typing import NDArray
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import NotFittedError
+from sklearn.utils.metaestimators import available_if
+
+from widemargin.certificates.certificate import Certificate
+from widemargin.data.arrays import Floats
+from widemargin.data.fingerprint import fingerprint
+
+
+def _inner_has(method: str) -> Callable[[Wrapper], bool]:
+    def check(wrapper: Wrapper) -> bool:
+        fitted = wrapper._inner_name in vars(wrapper)
+        return hasattr(wrapper._inner() if fitted else wrapper._template(), method)
+
+    return check
+
+
+class Wrapper(ClassifierMixin, BaseEstimator, ABC):  # type: ignore[misc]
+    """Hands predictions to the inner classifier, and guards a certificate of it."""
+
+    _inner_name: str  # the attribute that holds the fitted classifier
+    _certificate: Certificate | None = None
+
+    @abstractmethod
+    def _template(self) -> Any:
+        """Return an unfitted classifier of the inner one's kind."""
+
+    def _inner(self) -> Any:
+        if self._inner_name not in vars(self):
+            raise NotFittedError(
+                f"This {type(self).__name__} instance is not fitted yet, so it has no "
+                f"{self._inner_name}."
+            )
+        return vars(self)[self._inner_name]
+
+    def _rows(self, X: Any) -> Any:
+        """Return the rows as the inner classifier takes them."""
+        return X
+
+    def _digest(self) -> str:
+        return fingerprint(self._inner())
+
+    @property
+    def certificate_(self) -> Certificate:
+        """The certificate. It is gone once the inner classifier is refitted or changed."""
+        self._inner()
+        if self._certificate is None:
+            raise AttributeError("This fit has no certificate. Wrap the estimator in Certified.")
+        if not self._certificate.is_for(self):
+            raise AttributeError(
+                f"{self._inner_name} has been refitted or changed, which drops its certificate."
+            )
+        return self._certificate
+
+    def predict(self, X: Any) -> NDArray[Any]:
+        """Return the class of each row."""
+        labels: NDArray[Any] = self._inner().predict(self._rows(X))
+        return labels
+
+    @available_if(_inner_has("decision_function"))  # type: ignore[untyped-decorator]
+    def decision_function(self, X: Any) -> Floats:
+        """Return the inner classifier's scores."""
+        scores: Floats = self._inner().decision_function(self._rows(X))
+        return scores
+
+    @available_if(_inner_has("predict_proba"))  # type: ignore[untyped-decorator]
+    def predict_proba(self, X: Any) -> Floats:
+        """Return the inner classifier's probabilities. They are estimates, and not certified."""
+        probabilities: Floats = self._inner().predict_proba(self._rows(X))
+        return probabilities

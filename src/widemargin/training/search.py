@@ -1,0 +1,165 @@
+"""Tries settings side by side, drops the hopeless, and follows the best over the grid's edge."""
+
+from __future__ import annotations
+
+import math
+import threading
+import time
+from collections.abc import Callable, Iterable, Sequence
+from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
+from dataclasses import dataclass
+from itertools import groupby
+
+import numpy as np
+
+from widemargin.progress import Progress
+from widemargin.training.bench import Bench
+from widemargin.training.criteria import Criterion, Trial
+from widemargin.training.grid import Grid, Setting
+
+# A setting is dropped once it is this many standard errors, of its paired difference from the
+# leader, away from cutting the leader's error by this share.
+_HOPELESS = 2.0
+_WORTHWHILE = 0.02
+
+
+class _AbandonedError(Exception):
+    """Ends a task whose search has been interrupted, or has run out of time."""
+
+
+@dataclass(frozen=True)
+class _Task:
+    gamma: float
+    part: int
+    Cs: list[float]
+
+
+class Search:
+    """The trials so far. Their scores do not depend on the number of threads."""
+
+    def __init__(
+        self,
+        bench: Bench,
+        criterion: Criterion,
+        *,
+        metric: str = "score",
+        deadline: float = math.inf,
+        progress: Progress | None = None,
+    ) -> None:
+        self.bench, self.criterion, self.metric = bench, criterion, metric
+        self.trials: dict[Setting, dict[int, Trial]] = {}
+        self.cut_short = False
+        self._deadline, self._progress = deadline, progress
+        self._done = self._expected = 0
+        self._shown = 0.0
+
+    def run(self, grid: Grid, start: Setting | None = None) -> None:
+        """Exhaust the grid or, if it is adaptive, explore it, from around `start` if given."""
+        fresh = grid.first() if start is None else grid.around(start)
+        while fresh and not self.cut_short:
+            self.trials.update({setting: {} for setting in fresh})
+            if grid.adaptive:  # ties go to the first, which is to be the smoothest
+                self.trials = dict(sorted(self.trials.items()))
+            self._race(fresh, dropping=grid.adaptive)
+            best = self.best()
+            nearby = grid.around(best) if grid.adaptive and best is not None else []
+            fresh = [setting for setting in nearby if setting not in self.trials]
+
+    def mean(
+        self, setting: Setting, parts: Iterable[int] | None = None, metric: str | None = None
+    ) -> float:
+        """Return the mean score over these parts, or over all. It is NaN if one was not tried."""
+        trials = self.trials[setting]
+        parts = range(self.criterion.parts) if parts is None else parts
+        return float(
+            np.mean(
+                [trials[k].scores[metric or self.metric] if k in trials else np.nan for k in parts]
+            )
+        )
+
+    def best(self) -> Setting | None:
+        """Return the first of the best settings, judged on as many parts as any has been."""
+        for parts in range(self.criterion.parts, 0, -1):
+            means = {s: self.mean(s, range(parts)) for s in self.trials}
+            if judged := [setting for setting, mean in means.items() if not math.isnan(mean)]:
+                return max(judged, key=means.__getitem__)
+        return None
+
+    def _race(self, settings: list[Setting], *, dropping: bool) -> None:
+        parts = self.criterion.parts
+        self._expected += len(settings) * parts
+        stages = [range(k, k + 1) for k in range(parts)] if dropping else [range(parts)]
+        for stage in stages:
+            self._try(settings, stage)
+            if dropping and stage.stop < parts and not self.cut_short:
+                hopeful = self._hopeful(settings, stage.stop)
+                self._expected -= (len(settings) - len(hopeful)) * (parts - stage.stop)
+                settings = hopeful
+
+    def _hopeful(self, settings: list[Setting], parts: int) -> list[Setting]:
+        """Return the settings that may yet beat the leader by enough to matter."""
+        judged = [setting for setting, trials in self.trials.items() if len(trials) >= parts]
+        leader = max(judged, key=lambda setting: self.mean(setting, range(parts)))
+
+        def is_hopeful(setting: Setting) -> bool:
+            differing = rows = 0
+            for k in range(parts):
+                own, leaders = self.trials[setting][k].wrong, self.trials[leader][k].wrong
+                if own is None or leaders is None:
+                    return True
+                differing, rows = differing + int((own != leaders).sum()), rows + len(own)
+            best = self.mean(leader, range(parts))
+            needed = best - self.mean(setting, range(parts)) + _WORTHWHILE * (1 - best)
+            return needed <= _HOPELESS * math.sqrt(differing + 1) / rows
+
+        return [setting for setting in settings if setting == leader or is_hopeful(setting)]
+
+    def _try(self, settings: Sequence[Setting], parts: range) -> None:
+        # Large gammas take longest, so they start first; but the quick ones lead under a deadline.
+        ordered = sorted(
+            settings, key=lambda s: (-s.gamma if self._deadline == math.inf else s.gamma, s.C)
+        )
+        paths = [
+            (gamma, [s.C for s in group]) for gamma, group in groupby(ordered, lambda s: s.gamma)
+        ]
+        for first in range(0, len(paths), self.bench.gammas_at_once):
+            some = paths[first : first + self.bench.gammas_at_once]
+            self._run_tasks([_Task(gamma, part, Cs) for gamma, Cs in some for part in parts])
+            self.bench.forget_matrices()
+
+    def _run_tasks(self, tasks: list[_Task]) -> None:
+        workers, abandoned = min(self.bench.options.threads, len(tasks)), threading.Event()
+
+        def pulse(_: float) -> None:
+            if abandoned.is_set() or time.monotonic() > self._deadline:
+                raise _AbandonedError
+
+        def judge(task: _Task) -> list[Trial]:
+            pulse(0)
+            trainer = self.bench.trainer(task.gamma, workers)
+            return self.criterion.judge(self.bench, trainer, task.gamma, task.Cs, task.part, pulse)
+
+        with ThreadPoolExecutor(workers) as pool:
+            try:
+                pending = {pool.submit(judge, task): task for task in tasks}
+                while pending:
+                    for future in wait(pending, 0.2, FIRST_COMPLETED).done:
+                        self._record(pending.pop(future), future.result)
+                    self._report()
+            finally:
+                abandoned.set()
+
+    def _record(self, task: _Task, result: Callable[[], list[Trial]]) -> None:
+        try:
+            trials = result()
+        except _AbandonedError:
+            self.cut_short = True
+            return
+        for C, trial in zip(task.Cs, trials, strict=True):
+            self.trials[Setting(C, task.gamma)][task.part] = trial
+        self._done += len(trials)
+
+    def _report(self) -> None:
+        if self._progress is not None:  # the grid may yet grow, so the bar keeps something back
+            self._shown = max(self._shown, self._done / (self._expected + 3 * self.criterion.parts))
+            self._progress(self._shown)
