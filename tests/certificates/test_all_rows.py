@@ -10,7 +10,7 @@ from sklearn.preprocessing import Normalizer, StandardScaler
 
 from widemargin import SVC, CannotCertifyError, Certified, SVCSearch
 from widemargin.bounds.pac_bayes import pac_bayes_limit
-from widemargin.certificates.geometry import count_support
+from widemargin.certificates.geometry import CONSTANT_SIZES, count_support
 
 from oracle import gram
 from samples import LAYOUTS, PSD_KERNELS, blobs
@@ -63,12 +63,12 @@ def test_pac_bayes_margins_include_the_intercept(kernel, layout):
     model = Certified(SVC(kernel=kernel, gamma=0.1, coef0=1, C=0.1), method="pac-bayes").fit(X, y)
     svm = model.estimator_
 
-    norm = np.hypot(svm.weight_norm_[0], svm.intercept_[0])
-    margins = svm.margins(X, y) / norm / np.sqrt(gram(svm, X, X).diagonal() + 1)
+    size = model.certificate_.evidence["constant_size"]
+    norm = np.hypot(svm.weight_norm_[0], svm.intercept_[0] / size)
+    margins = svm.margins(X, y) / norm / np.sqrt(gram(svm, X, X).diagonal() + size**2)
 
-    assert model.certificate_.bound == pytest.approx(
-        pac_bayes_limit(margins, delta=0.05)[0], rel=1e-4
-    )
+    expected = pac_bayes_limit(margins, delta=0.05 / len(CONSTANT_SIZES))[0]
+    assert model.certificate_.bound == pytest.approx(expected, rel=1e-4)
     assert model.certificate_.bound < 0.5
 
 

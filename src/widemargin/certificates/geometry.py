@@ -22,6 +22,9 @@ from widemargin.models.pairs import class_pairs
 # The tolerance that leaves a duality gap small enough for the count to be nearly exact.
 CLOSE_TOLERANCE = 1e-8
 
+# Sizes for the feature that carries the intercept. Fixed in advance, since they share delta.
+CONSTANT_SIZES = (1 / 16, 1 / 4, 1.0)
+
 _ROUNDING = 16 * float(np.finfo(float).eps)
 
 
@@ -149,19 +152,34 @@ def certify_by_support(count: SupportCount, labels: Indices, request: Request) -
 def certify_by_margins(
     points: Matrix, labels: Indices, scorer: Expansion, request: Request, threads: int
 ) -> Certificate:
-    """Return the PAC-Bayes certificate of a binary machine, whose intercept joins its weights."""
-    norm = math.sqrt(
-        max(float(scorer.squared_norms(threads)[0]), 0) + float(scorer.intercepts[0]) ** 2
+    """Return the PAC-Bayes certificate of a binary machine.
+
+    The intercept is the weight of one more feature, which has a constant size.
+    """
+    squared_norm, intercept = (
+        max(float(scorer.squared_norms(threads)[0]), 0),
+        float(scorer.intercepts[0]),
     )
-    lengths = np.sqrt(scorer.kernel.diagonal(points) + 1) * (norm or 1) * (1 + 1e-9)
-    margins = (2 * labels - 1) * scorer.scores(points, threads)[:, 0] / lengths
-    bound, scale, shift = pac_bayes_limit(margins, delta=request.own_delta)
+    margins, diagonal = (
+        (2 * labels - 1) * scorer.scores(points, threads)[:, 0],
+        scorer.kernel.diagonal(points),
+    )
+
+    def limit(size: float) -> tuple[float, float, float, float]:
+        norm = math.sqrt(squared_norm + (intercept / size) ** 2) or 1.0
+        normalised = margins / (norm * np.sqrt(diagonal + size**2))
+        return *pac_bayes_limit(
+            normalised - 1e-12, delta=request.own_delta / len(CONSTANT_SIZES)
+        ), size
+
+    bound, scale, shift, size = min(map(limit, CONSTANT_SIZES))
     evidence = {
         "rows": len(labels),
-        "weight_norm": norm,
+        "weight_norm": math.sqrt(squared_norm),
         "scale": scale,
         "shift": shift,
-        "shifts_tried": len(SHIFTS),
+        "constant_size": size,
+        "forms_tried": len(SHIFTS) * len(CONSTANT_SIZES),
     }
     return Certificate(
         bound=bound,

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 
 import numpy as np
-from scipy.linalg import cholesky, solve_triangular
+from scipy.linalg.lapack import dtrtri
 
 from widemargin.data.arrays import Floats, Indices, Mask, row_chunks
 from widemargin.learners.assembly import SupportModel
@@ -63,8 +63,8 @@ def _squared_spans(
     free = points[np.flatnonzero(is_free)]
     gram = kernel_block(kernel, free, free)
     gram[np.diag_indices_from(gram)] += ridge[is_free] + _JITTER * (gram.diagonal().mean() or 1)
-    factor = cholesky(gram, lower=True, overwrite_a=True, check_finite=False)
-    whitener = solve_triangular(factor, np.eye(len(factor)), lower=True, check_finite=False)
+    factor = np.linalg.cholesky(gram)
+    whitener = dtrtri(factor, lower=1)[0]
     ones = whitener.sum(axis=1)
 
     spans = np.empty(len(rows))
