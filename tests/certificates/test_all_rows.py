@@ -19,7 +19,7 @@ from samples import LAYOUTS, PSD_KERNELS, blobs
 def counted(model, X, y):
     fitted = model._model()
     penalties = model.C * model.class_weight_
-    return count_support(X, y, penalties, fitted.support, fitted.coefficients, fitted.scorer, 1)
+    return count_support(X, y, penalties, fitted, 1)
 
 
 @pytest.mark.parametrize("classes", [2, 3])

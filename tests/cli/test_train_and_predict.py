@@ -121,6 +121,7 @@ def test_the_demo_prints_a_certificate_and_writes_nothing(run):
         ("a,b\n1,x\n2,\n", "line 3, column 'b': the value is missing"),
         ("a,b\n1,x\n2,NA\n", "line 3, column 'b': the value is missing"),
         ("a,b\n1,1\n2,1.0\n", "line 3, column 'b': '1.0' looks like '1'"),
+        ("a,b\n1,café\n2,Cafe\u0301.\n", "looks like 'café'"),
         (",a,b\n0,1,x\n", "column 1 has no name"),
         ("a,b\n1,x\n2,y,3\n", "line 3: 3 cells, but the header has 2"),
         ("a,a,b\n1,2,x\n", "2 columns are named 'a'"),
@@ -135,7 +136,7 @@ def test_the_demo_prints_a_certificate_and_writes_nothing(run):
     ],
 )
 def test_a_bad_file_is_named_with_its_cause_and_no_model_is_written(run, content, message):
-    Path("bad").write_text(content)
+    Path("bad").write_bytes(content.encode())
 
     result = run("train", "bad")
 

@@ -15,9 +15,10 @@ from widemargin.certificates import assumptions
 from widemargin.certificates.certificate import Certificate
 from widemargin.certificates.observed import majority_error
 from widemargin.certificates.request import Request
-from widemargin.data.arrays import Floats, Indices, Matrix, Sparse, row_chunks
+from widemargin.data.arrays import Floats, Indices, Matrix, row_chunks
 from widemargin.models.expansion import Expansion
 from widemargin.models.pairs import class_pairs
+from widemargin.models.support import SupportModel
 
 # The tolerance that leaves a duality gap small enough for the count to be nearly exact.
 CLOSE_TOLERANCE = 1e-8
@@ -40,9 +41,7 @@ def count_support(
     points: Matrix,
     labels: Indices,
     penalties: Floats,
-    support: Indices,
-    coefficients: Sparse,
-    scorer: Expansion,
+    model: SupportModel,
     threads: int,
 ) -> SupportCount:
     """Count the rows that can lie on or inside a margin of the exact hinge-loss SVM.
@@ -50,8 +49,8 @@ def count_support(
     `penalties` has the C of each class. The argument is derived in docs/certificates.md. It takes
     nothing from the solver but feasible coefficients: the gap is measured here.
     """
-    diagonal = scorer.kernel.diagonal(points)
-    largest = float(diagonal.max())
+    scorer = model.scorer
+    largest = float(scorer.kernel.diagonal(points).max())
     counted, worst = np.zeros(len(labels), bool), 0.0
     own_scores = _scores_against_others(points, labels, len(penalties), scorer, threads)
     for index, (first, second) in enumerate(zip(*class_pairs(len(penalties)), strict=True)):
@@ -59,7 +58,8 @@ def count_support(
         signs = np.where(labels[rows] == second, 1.0, -1.0)
         scores = own_scores[rows, np.where(signs > 0, first, second)]
         beta = np.zeros(len(labels))
-        beta[support] = coefficients[[index]].toarray()[0]
+        places, coefficients = model.entries(index)
+        beta[model.support[places]] = coefficients
         intercept = float(scorer.intercepts[index])
         leeway = _leeway(
             signs,

@@ -1,5 +1,6 @@
 """The commands and their help. Each imports its work late, so that `--help` is quick."""
 
+import io
 import os
 import sys
 from dataclasses import dataclass
@@ -232,6 +233,8 @@ def demo(*, output: Output = None, json: bool = False) -> None:
 
 def main() -> NoReturn:
     """Run the command line. Errors go to standard error, with no traceback."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a label may be beyond the terminal's encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
     try:
         app(sys.argv[1:], exit_on_error=False)
         sys.stdout.flush()

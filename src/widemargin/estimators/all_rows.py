@@ -107,9 +107,7 @@ def certify_on_training_rows(
             raise CannotCertifyError(
                 "The support-vectors bound does not apply to a class of weight 0."
             )
-        count = count_support(
-            points, positions, penalties, model.support, model.coefficients, model.scorer, threads
-        )
+        count = count_support(points, positions, penalties, model, threads)
         if count.leeway >= 1:
             raise CannotCertifyError(
                 "The support-vectors bound does not apply: the model is not provably close to the "

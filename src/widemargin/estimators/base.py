@@ -26,9 +26,9 @@ from widemargin.estimators.parameters import check_parameter, check_parameters
 from widemargin.estimators.state import all_or_nothing
 from widemargin.kernels.gram import require_square, shows_indefinite
 from widemargin.kernels.kernel import Kernel, scale_gamma
-from widemargin.learners.assembly import SupportModel
 from widemargin.learners.trainer import Trainer
 from widemargin.learners.warm_start import WarmStart
+from widemargin.models.support import SupportModel
 from widemargin.native.threads import thread_count
 from widemargin.progress import Progress, progress_bar
 from widemargin.solvers.dual import SolverOptions

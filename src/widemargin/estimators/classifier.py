@@ -16,12 +16,12 @@ from widemargin.errors import InputError, ParameterError
 from widemargin.estimators.base import KernelMachine
 from widemargin.estimators.inputs import read_classes, read_labels
 from widemargin.estimators.parameters import seed_from
-from widemargin.learners.assembly import SupportModel
 from widemargin.learners.calibration import FOLDS, calibrate
 from widemargin.learners.classifier import LabelledRows, Loss, train_classifier
 from widemargin.learners.trainer import Trainer
 from widemargin.models import pairs
 from widemargin.models.probabilities import Calibration
+from widemargin.models.support import SupportModel
 from widemargin.progress import Progress, part_of
 
 

@@ -10,9 +10,9 @@ from sklearn.base import OutlierMixin
 from widemargin.data.arrays import Floats, Indices
 from widemargin.estimators.base import KernelFunction, KernelMachine
 from widemargin.estimators.state import keep_parameters
-from widemargin.learners.assembly import SupportModel
 from widemargin.learners.single import train_single
 from widemargin.learners.trainer import Trainer
+from widemargin.models.support import SupportModel
 from widemargin.progress import Progress
 from widemargin.solvers.formulations import one_class
 

@@ -13,10 +13,7 @@ from sklearn.base import clone
 
 from widemargin.data.arrays import Floats
 from widemargin.estimators.svc import SVC
-from widemargin.learners.trainer import Trainer
-from widemargin.progress import Progress
-from widemargin.training.bench import Bench
-from widemargin.training.criteria import Split, Trial
+from widemargin.training.criteria import Job, Split, Trial
 from widemargin.training.grid import Setting
 from widemargin.training.search import Search
 
@@ -35,30 +32,23 @@ class ScoredFolds:
         self.template, self.scorer, self.splits, self.parts = template, scorer, splits, len(splits)
         self.labels, self.weights = labels, weights
 
-    def judge(
-        self,
-        bench: Bench,
-        trainer: Trainer,
-        gamma: float,
-        Cs: Sequence[float],
-        part: int,
-        pulse: Progress,
-    ) -> list[Trial]:
-        """Return a trial for each of the ascending Cs, each fit starting from the one before."""
-        train, test = self.splits[part]
-        resources = {"n_jobs": trainer.options.threads, "cache_size": trainer.options.cache_size}
-        model = clone(self.template).set_params(gamma=gamma, warm_start=True, **resources)
-        rows, held_rows = bench.points[train], bench.points[test]
+    def judge(self, job: Job) -> list[Trial]:
+        """Return a trial for each of the job's Cs, each fit starting from the one before."""
+        (train, test), options = self.splits[job.part], job.trainer.options
+        model = clone(self.template).set_params(
+            gamma=job.gamma, warm_start=True, n_jobs=options.threads, cache_size=options.cache_size
+        )
+        rows, held_rows = job.bench.points[train], job.bench.points[test]
         weighting = {} if self.weights is None else {"sample_weight": self.weights[test]}
         trials = []
-        for C in Cs:
+        for C in job.Cs:
             began = time.perf_counter()
             model.C = C
             model._fit(
                 rows,
                 self.labels[train],
                 None if self.weights is None else self.weights[train],
-                pulse,
+                job.pulse,
             )
             trained = time.perf_counter()
             scores = self.scorer(model, held_rows, self.labels[test], **weighting)

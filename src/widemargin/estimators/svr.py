@@ -12,9 +12,9 @@ from widemargin.errors import ParameterError
 from widemargin.estimators.base import KernelFunction, KernelMachine
 from widemargin.estimators.inputs import read_targets
 from widemargin.estimators.state import keep_parameters
-from widemargin.learners.assembly import SupportModel
 from widemargin.learners.single import train_single
 from widemargin.learners.trainer import Trainer
+from widemargin.models.support import SupportModel
 from widemargin.progress import Progress
 from widemargin.solvers.dual import DualProblem
 from widemargin.solvers.formulations import epsilon_tube, nu_tube

@@ -94,7 +94,7 @@ def _read_text(path: Path) -> bytes:
     content = read_bytes(path).removeprefix(b"\xef\xbb\xbf")
     if not content or content.isspace():
         raise InputError(f"{path} is empty.")
-    return content
+    return content if b"\n" in content else content.replace(b"\r", b"\n")
 
 
 def _counts_up(names: tuple[str, ...]) -> bool:

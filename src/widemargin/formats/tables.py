@@ -5,6 +5,7 @@ from __future__ import annotations
 import csv
 import difflib
 import io
+import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -91,11 +92,7 @@ class Table:
         spellings: dict[float | str, str] = {}
         for row in np.sort(np.unique(labels, return_index=True)[1]).tolist():
             label = str(labels[row])
-            # Single letters that differ in case may well be different classes.
-            meaning = (
-                float(label) if is_number(label) else label.casefold() if len(label) > 1 else label
-            )
-            if (other := spellings.setdefault(meaning, label)) != label:
+            if (other := spellings.setdefault(_meaning(label), label)) != label:
                 raise self._error(
                     row, name, f"{label!r} looks like {other!r} above. Spell each class in one way"
                 )
@@ -122,6 +119,14 @@ def is_number(text: str) -> bool:
     except ValueError:
         return False
     return True
+
+
+def _meaning(label: str) -> float | str:
+    """Return what is left of a label once the accidents of typing are taken away."""
+    if is_number(label):
+        return float(label)
+    plain = " ".join(unicodedata.normalize("NFKC", label).split()).rstrip(".") or label
+    return plain.casefold() if len(plain) > 1 else plain  # "a" and "A" may well be two classes
 
 
 def _records(path: Path, text: str) -> Iterator[tuple[int, list[str]]]:

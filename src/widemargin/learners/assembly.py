@@ -3,30 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 
 import numpy as np
 from scipy.sparse import csr_array
 
-from widemargin.data.arrays import Floats, Indices, Sparse
+from widemargin.data.arrays import Indices, Sparse
 from widemargin.learners.trainer import Machine, Trainer
 from widemargin.models.expansion import Expansion
-
-
-@dataclass(frozen=True)
-class SupportModel:
-    """The machines of a fit, over the support vectors that they share."""
-
-    support: Indices  # training rows
-    coefficients: Sparse  # machines by support vectors
-    scorer: Expansion
-    steps: Indices
-    shortfalls: tuple[str, ...]
-
-    def entries(self, machine: int) -> tuple[Indices, Floats]:
-        """Return one machine's places among the support vectors, and its coefficients there."""
-        span = slice(*self.coefficients.indptr[machine : machine + 2])
-        return self.coefficients.indices[span], self.coefficients.data[span]
+from widemargin.models.support import SupportModel
 
 
 def assemble(

@@ -14,9 +14,10 @@ import numpy as np
 
 from widemargin.data.arrays import Floats, Indices, Mask
 from widemargin.errors import InputError, WidemarginWarning
-from widemargin.learners.assembly import SupportModel, assemble
+from widemargin.learners.assembly import assemble
 from widemargin.learners.trainer import Machine, Task, Trainer
 from widemargin.learners.warm_start import WarmStart
+from widemargin.models.support import SupportModel
 from widemargin.progress import Progress
 from widemargin.solvers import formulations
 

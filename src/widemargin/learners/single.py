@@ -1,8 +1,9 @@
 """The learners that need only one machine: regression and novelty detection."""
 
-from widemargin.learners.assembly import SupportModel, assemble
+from widemargin.learners.assembly import assemble
 from widemargin.learners.trainer import Task, Trainer
 from widemargin.learners.warm_start import WarmStart
+from widemargin.models.support import SupportModel
 from widemargin.progress import Progress
 from widemargin.solvers.dual import DualProblem
 

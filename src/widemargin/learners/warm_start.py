@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from widemargin.learners.assembly import SupportModel
+from widemargin.models.support import SupportModel
 from widemargin.solvers.dual import DualProblem
 from widemargin.solvers.restart import started_near
 

@@ -17,10 +17,10 @@ from widemargin.data.arrays import (
     squared_norms,
 )
 from widemargin.kernels.kernel import Kernel
-from widemargin.learners.assembly import SupportModel
 from widemargin.learners.classifier import LabelledRows, Loss, LossKind, train_classifier_path
 from widemargin.learners.trainer import Trainer
 from widemargin.models.expansion import kernel_block
+from widemargin.models.support import SupportModel
 from widemargin.progress import Progress
 from widemargin.solvers.dual import SolverOptions
 

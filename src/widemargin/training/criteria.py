@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import NamedTuple, Protocol, TypeAlias
 
 import numpy as np
@@ -13,21 +13,27 @@ import numpy as np
 from widemargin.bounds.compression import compression_limit
 from widemargin.certificates.geometry import count_support
 from widemargin.data.arrays import Indices, Mask
-from widemargin.learners.assembly import SupportModel
 from widemargin.learners.classifier import LabelledRows
 from widemargin.learners.trainer import Trainer
+from widemargin.models.support import SupportModel
 from widemargin.progress import Progress
 from widemargin.training.bench import Bench
 from widemargin.training.leave_one_out import radius_margin, span_error, squared_radius
 
 Split: TypeAlias = tuple[Indices, Indices]
+_Models: TypeAlias = Mapping[float, SupportModel]  # by C
 
 
-class Verdict(NamedTuple):
-    """A model's score and, if that is an accuracy, the rows that it gets wrong."""
+@dataclass(frozen=True)
+class Job:
+    """One gamma with several ascending Cs, to be judged on one part of the data."""
 
-    score: float
-    wrong: Mask | None = None
+    bench: Bench
+    trainer: Trainer
+    gamma: float
+    Cs: Sequence[float]
+    part: int
+    pulse: Progress  # to be called now and then; it raises once the search is abandoned
 
 
 @dataclass(frozen=True)
@@ -38,109 +44,71 @@ class Trial:
     fit_seconds: float
     score_seconds: float
     converged: bool
-    wrong: Mask | None = None  # by row, where the score is an accuracy
+    wrong: Mask | None = None  # by held-out row, where the score is an accuracy
 
 
 class Criterion(Protocol):
-    """Scores settings on each of several parts of the data, such as folds."""
+    """Scores settings on each of several `parts` of the data, such as folds."""
 
-    @property
-    def parts(self) -> int:
-        """How many parts there are."""
+    parts: int
 
-    def judge(
-        self,
-        bench: Bench,
-        trainer: Trainer,
-        gamma: float,
-        Cs: Sequence[float],
-        part: int,
-        pulse: Progress,
-    ) -> list[Trial]:
-        """Return a trial for each of the ascending Cs. `pulse` must be called now and then."""
+    def judge(self, job: Job) -> list[Trial]:
+        """Return a trial for each of the job's Cs."""
 
 
-class FromPath(ABC):
+class _Verdict(NamedTuple):
+    score: float
+    wrong: Mask | None = None
+
+
+class _FromPath(ABC):
     """A criterion that trains once along C, and then looks at each model."""
 
     parts = 1
 
-    def judge(
-        self,
-        bench: Bench,
-        trainer: Trainer,
-        gamma: float,
-        Cs: Sequence[float],
-        part: int,
-        pulse: Progress,
-    ) -> list[Trial]:
-        """Return a trial for each of the ascending Cs."""
-        began, data = time.perf_counter(), self._training_rows(bench, part)
+    def judge(self, job: Job) -> list[Trial]:
+        began, data, count = time.perf_counter(), self._training_rows(job), len(job.Cs)
         if data.present.sum() < 2:  # a fold so lopsided that it has nothing to learn
-            return [Trial({"score": 0.0}, 0, 0, True)] * len(Cs)
-        models = bench.path(trainer, data, Cs, pulse)
+            return [Trial({"score": 0.0}, 0, 0, True)] * count
+        models = job.bench.path(job.trainer, data, job.Cs, job.pulse)
         trained = time.perf_counter()
-        scores = self._scores(
-            bench, trainer, gamma, dict(zip(Cs, models, strict=True)), part, pulse
-        )
-        seconds = ((trained - began) / len(Cs), (time.perf_counter() - trained) / len(Cs))
+        verdicts = list(self._verdicts(job, dict(zip(job.Cs, models, strict=True))))
+        seconds = (trained - began) / count, (time.perf_counter() - trained) / count
         return [
-            Trial({"score": s.score}, *seconds, not m.shortfalls, s.wrong)
-            for s, m in zip(scores, models, strict=True)
+            Trial({"score": verdict.score}, *seconds, not model.shortfalls, verdict.wrong)
+            for verdict, model in zip(verdicts, models, strict=True)
         ]
 
-    def _training_rows(self, bench: Bench, part: int) -> LabelledRows:
-        return bench.data
+    def _training_rows(self, job: Job) -> LabelledRows:
+        return job.bench.data
 
     @abstractmethod
-    def _scores(
-        self,
-        bench: Bench,
-        trainer: Trainer,
-        gamma: float,
-        models: Mapping[float, SupportModel],
-        part: int,
-        pulse: Progress,
-    ) -> list[Verdict]:
-        """Return the score of each model, which is keyed by its C."""
+    def _verdicts(self, job: Job, models: _Models) -> Iterator[_Verdict]: ...
 
 
-class CrossValidation(FromPath):
+class CrossValidation(_FromPath):
     """Accuracy on held-out rows, counted by their weights."""
 
     def __init__(self, splits: Sequence[Split]) -> None:
         self.splits, self.parts = splits, len(splits)
 
-    def _training_rows(self, bench: Bench, part: int) -> LabelledRows:
-        return bench.only(self.splits[part][0])
+    def _training_rows(self, job: Job) -> LabelledRows:
+        return job.bench.only(self.splits[job.part][0])
 
-    def _scores(
-        self,
-        bench: Bench,
-        trainer: Trainer,
-        gamma: float,
-        models: Mapping[float, SupportModel],
-        part: int,
-        pulse: Progress,
-    ) -> list[Verdict]:
-        test, classes = self.splits[part][1], len(bench.data.names)
-        rows, labels, weights = (
-            trainer.points[test],
-            bench.data.labels[test],
-            bench.data.weights[test],
-        )
-        if not weights.any():
-            return [Verdict(0.0)] * len(models)
-        winners = (
-            model.scorer.winners(rows, classes, trainer.options.threads)
-            for model in models.values()
-        )
-        return [
-            Verdict(float(np.average(w == labels, weights=weights)), w != labels) for w in winners
-        ]
+    def _verdicts(self, job: Job, models: _Models) -> Iterator[_Verdict]:
+        test, data = self.splits[job.part][1], job.bench.data
+        rows, weights = job.trainer.points[test], data.weights[test]
+        for model in models.values():
+            right = (
+                model.scorer.winners(rows, len(data.names), job.trainer.options.threads)
+                == data.labels[test]
+            )
+            yield _Verdict(
+                float(np.average(right, weights=weights)) if weights.any() else 0.0, ~right
+            )
 
 
-class Span(FromPath):
+class Span(_FromPath):
     """One less the span estimate of the leave-one-out error.
 
     Where the free support vectors are too many to factorise, `fallback` scores the setting.
@@ -149,76 +117,40 @@ class Span(FromPath):
     def __init__(self, fallback: CrossValidation) -> None:
         self.fallback = fallback
 
-    def _scores(
-        self,
-        bench: Bench,
-        trainer: Trainer,
-        gamma: float,
-        models: Mapping[float, SupportModel],
-        part: int,
-        pulse: Progress,
-    ) -> list[Verdict]:
+    def _verdicts(self, job: Job, models: _Models) -> Iterator[_Verdict]:
         scores = {}
         for C, model in models.items():
-            pulse(0)
-            if (error := span_error(bench, gamma, C, model, trainer)) is not None:
+            job.pulse(0)
+            if (error := span_error(job.bench, job.gamma, C, model, job.trainer)) is not None:
                 scores[C] = 1 - error
         if rest := [C for C in models if C not in scores]:
             folds = [
-                self.fallback.judge(bench, trainer, gamma, rest, k, pulse)
+                self.fallback.judge(replace(job, Cs=rest, part=k))
                 for k in range(self.fallback.parts)
             ]
             for C, trials in zip(rest, zip(*folds, strict=True), strict=True):
                 scores[C] = float(np.mean([trial.scores["score"] for trial in trials]))
-        return [Verdict(scores[C]) for C in models]
+        return (_Verdict(scores[C]) for C in models)
 
 
-class RadiusMargin(FromPath):
+class RadiusMargin(_FromPath):
     """Minus the radius-margin quantity per row. It ranks settings, and is not an error rate."""
 
-    def _scores(
-        self,
-        bench: Bench,
-        trainer: Trainer,
-        gamma: float,
-        models: Mapping[float, SupportModel],
-        part: int,
-        pulse: Progress,
-    ) -> list[Verdict]:
-        radius = squared_radius(bench, gamma, trainer, pulse)
-        return [
-            Verdict(-radius_margin(bench, C, model, radius, trainer)) for C, model in models.items()
-        ]
+    def _verdicts(self, job: Job, models: _Models) -> Iterator[_Verdict]:
+        radius = squared_radius(job.bench, job.gamma, job.trainer, job.pulse)
+        for C, model in models.items():
+            yield _Verdict(-radius_margin(job.bench, C, model, radius, job.trainer))
 
 
-class LeastBound(FromPath):
+class LeastBound(_FromPath):
     """One less the support-vector bound, at a `delta` that is already each setting's share."""
 
     def __init__(self, delta: float) -> None:
         self.delta = delta
 
-    def _scores(
-        self,
-        bench: Bench,
-        trainer: Trainer,
-        gamma: float,
-        models: Mapping[float, SupportModel],
-        part: int,
-        pulse: Progress,
-    ) -> list[Verdict]:
-        data, scores = bench.data, []
+    def _verdicts(self, job: Job, models: _Models) -> Iterator[_Verdict]:
+        points, data, threads = job.bench.points, job.bench.data, job.trainer.options.threads
         for C, model in models.items():
-            pulse(0)
-            count = count_support(
-                bench.points,
-                data.labels,
-                C * data.class_weights,
-                model.support,
-                model.coefficients,
-                model.scorer,
-                trainer.options.threads,
-            )
-            scores.append(
-                Verdict(1 - compression_limit(count.rows, len(data.labels), delta=self.delta))
-            )
-        return scores
+            job.pulse(0)
+            count = count_support(points, data.labels, C * data.class_weights, model, threads)
+            yield _Verdict(1 - compression_limit(count.rows, len(data.labels), delta=self.delta))

@@ -8,10 +8,10 @@ import numpy as np
 from scipy.linalg.lapack import dtrtri
 
 from widemargin.data.arrays import Floats, Indices, Mask, row_chunks
-from widemargin.learners.assembly import SupportModel
 from widemargin.learners.trainer import Trainer
 from widemargin.models.expansion import kernel_block
 from widemargin.models.pairs import elect
+from widemargin.models.support import SupportModel
 from widemargin.progress import Progress
 from widemargin.solvers.dual import solve
 from widemargin.solvers.formulations import enclosing_ball

@@ -14,7 +14,7 @@ import numpy as np
 
 from widemargin.progress import Progress
 from widemargin.training.bench import Bench
-from widemargin.training.criteria import Criterion, Trial
+from widemargin.training.criteria import Criterion, Job, Trial
 from widemargin.training.grid import Grid, Setting
 
 # A setting is dropped once it is this many standard errors, of its paired difference from the
@@ -137,7 +137,9 @@ class Search:
         def judge(task: _Task) -> list[Trial]:
             pulse(0)
             trainer = self.bench.trainer(task.gamma, workers)
-            return self.criterion.judge(self.bench, trainer, task.gamma, task.Cs, task.part, pulse)
+            return self.criterion.judge(
+                Job(self.bench, trainer, task.gamma, task.Cs, task.part, pulse)
+            )
 
         with ThreadPoolExecutor(workers) as pool:
             try:
