@@ -19,7 +19,7 @@ bool ActiveSet::shrink(const State& state, const Extremes& extremes, const Worki
   const double middle[kGroups] = {extremes.middle(0), extremes.middle(1)};
   const auto is_settled = [&](Index i) {
     const double level = middle[state.group(i)];
-    return (state.rise_key(i) > level + reach) & (state.fall_key(i) < level - reach) &
+    return std::min(state.rise_key(i) - level, level - state.fall_key(i)) > reach &&
            !keep.contains(i);
   };
 

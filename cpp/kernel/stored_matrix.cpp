@@ -39,7 +39,7 @@ class StoredMatrix final : public KernelMatrix<T> {
     const std::vector<Stretch> stretches = stretches_of(targets);
     const double work = this->cycles * sources.size() * targets.size();
     team_.share(stretches.size(), work, [&](std::size_t k) {
-      const auto [begin, end] = stretches[k];
+      const std::size_t begin = stretches[k].begin, end = stretches[k].end;
       const Index low = targets[begin];
       const std::size_t width = targets[end - 1] - low + 1;
       double sums[kWidest];

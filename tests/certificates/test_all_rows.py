@@ -6,7 +6,7 @@ import sklearn.svm
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import Normalizer, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, Normalizer, StandardScaler, scale
 
 from widemargin import SVC, CannotCertifyError, Certified, SVCSearch
 from widemargin.bounds.pac_bayes import pac_bayes_limit
@@ -79,12 +79,13 @@ def test_pac_bayes_margins_include_the_intercept(kernel, layout):
         (SVC(), "gamma='scale'"),
         (
             make_pipeline(StandardScaler(), SVC(gamma=1)),
-            "StandardScaler would be fitted on the same rows",
+            "StandardScaler may learn from the same rows",
         ),
         (
             make_pipeline(make_pipeline(StandardScaler()), SVC(gamma=1)),
-            "would be fitted on the same rows",
+            "may learn from the same rows",
         ),
+        (make_pipeline(FunctionTransformer(scale), SVC(gamma=1)), "may learn from the same rows"),
         (SVC(kernel="sigmoid", gamma=1), "not known to be positive semidefinite"),
         (sklearn.svm.SVC(gamma=1), "needs an unfitted widemargin SVC"),
         (SVCSearch(), "criterion='bound'"),

@@ -11,14 +11,15 @@ import scipy.sparse as sp
 import sklearn.svm
 from numpy.testing import assert_array_equal
 from scipy.stats import beta
+from sklearn.calibration import CalibratedClassifierCV
 from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.frozen import FrozenEstimator
 from sklearn.linear_model import LogisticRegression
-from sklearn.model_selection import GridSearchCV
+from sklearn.model_selection import GridSearchCV, GroupKFold
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder, StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from widemargin import (
@@ -112,9 +113,9 @@ def test_text_and_precomputed_kernels_can_be_certified():
 def test_a_row_that_cannot_be_predicted_counts_as_an_error():
     model = make_pipeline(OneHotEncoder(), SVC()).fit([["a"], ["b"]] * 5, [0, 1] * 5)
 
-    certificate = certify(model, [["a"], ["b"], ["new"]] * 30, [0, 1, 1] * 30)
+    certificate = certify(model, [["a"], ["b"]] * 30 + [["new"]] * 200, [0, 1] * 130)
 
-    assert certificate.evidence["errors"] == 30
+    assert certificate.evidence["errors"] == 200
     with pytest.raises(ValueError, match="features"):
         certify(model, [["a", "a"]] * 900, [0] * 900)
 
@@ -139,6 +140,7 @@ def test_groups_are_sealed_whole_and_count_once():
     [
         SVC(),
         sklearn.svm.SVC(),
+        CalibratedClassifierCV(make_pipeline(StandardScaler(), SVC()), ensemble=False),
         make_pipeline(StandardScaler(), SVCSearch([1], [1])),
         Certified(LogisticRegression()),
     ],
@@ -286,3 +288,56 @@ def test_labels_of_another_type_are_a_mistake_rather_than_errors():
 
     with pytest.raises(ValueError, match="None of the labels, such as '0'"):
         certify(SVC().fit(X, y), X + 1, y.astype(str))
+
+
+@pytest.mark.parametrize("wrap", [CalibratedClassifierCV, make_pipeline])
+def test_a_frozen_part_that_was_trained_on_the_sealed_rows_gets_a_warning(wrap):
+    X, y = blobs(rows=400)
+    model = Certified(wrap(FrozenEstimator(SVC().fit(X[:200], y[:200]))))
+
+    assert "frozen parts" in str(model.fit(X[200:], y[200:]).certificate_)
+    with pytest.warns(WidemarginWarning, match="were used in training"):
+        model.fit(X[:200], y[:200])
+
+
+@pytest.mark.parametrize("routing", [False, True])
+@pytest.mark.parametrize("in_pipeline", [False, True])
+@pytest.mark.parametrize("own", [False, True])
+def test_groups_reach_a_search_inside(own, in_pipeline, routing):
+    X, y = blobs(rows=100)
+    rows = np.repeat(np.arange(100), 4)
+    search = (
+        SVCSearch([100], [500])
+        if own
+        else GridSearchCV(SVC(C=100), {"gamma": [500]}, cv=GroupKFold(3))
+    )
+
+    with sklearn.config_context(enable_metadata_routing=routing):
+        model = Certified(make_pipeline(StandardScaler(), search) if in_pipeline else search)
+        inner = model.fit(X[rows], y[rows], groups=rows).estimator_
+
+    assert (inner[-1] if in_pipeline else inner).best_score_ < 0.9  # with divided groups it is 1
+
+
+@pytest.mark.filterwarnings("ignore::widemargin.WidemarginWarning")
+@pytest.mark.parametrize("goal", ["max_miss_rate", "max_accepted_error", "min_coverage"])
+def test_rounding_cannot_move_rows_that_tie_with_a_threshold(goal):
+    X, y = blobs(rows=4000)
+    X = X.round()
+
+    model = Certified(LogisticRegression(), **{goal: 0.97 if goal == "min_coverage" else 0.05}).fit(
+        X, y
+    )
+
+    method = {"max_miss_rate": model.predict, "max_accepted_error": model.accepts}.get(
+        goal, model.predict_sets
+    )
+    assert_array_equal(method(X + 1e-12), method(X - 1e-12))
+
+
+def test_swapping_a_lambda_drops_the_certificate():
+    model = Certified(make_pipeline(FunctionTransformer(lambda X: X), SVC())).fit(*blobs())
+
+    model.estimator_[0].func = lambda X: -X
+
+    assert not hasattr(model, "certificate_")

@@ -101,3 +101,13 @@ def test_an_impossible_request_is_explained(run, fresh, arguments, message):
 
     assert result.status != 0
     assert message in result.err
+
+
+def test_a_model_that_abstains_is_certified_on_the_rows_that_it_answers(run, fresh):
+    certificate(run, "train", "t.csv", "--accepted-error", 0.06)
+    answers = predicted(run, "t.wm")
+
+    renewed = certificate(run, "certify", "t.wm", "fresh.csv")
+
+    assert renewed["quantity"] == "error on accepted rows"
+    assert renewed["evidence"]["rows"] == answers["accepted"].sum() < 5000

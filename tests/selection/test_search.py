@@ -240,3 +240,11 @@ def test_with_no_time_there_is_still_a_model_and_a_warning(scoring):
 def test_a_bad_search_is_explained(options, message):
     with pytest.raises(ValueError, match=message):
         SVCSearch(**options).fit(*blobs())
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_a_scorer_that_is_always_nan_picks_nothing():
+    X, _ = blobs()
+
+    with pytest.raises(ValueError, match="scored NaN"):
+        SVCSearch(scoring="roc_auc").fit(X, np.arange(200) < 3)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from widemargin.data.arrays import Mask
 from widemargin.data.row_hashes import Hashes
 
 SAME_SOURCE = (
@@ -23,6 +24,7 @@ NO_EARLIER_LOOK = (
     "no search or choice of seed that saw an earlier certificate."
 )
 FRESH_ROWS = "The model, and every choice that led to it, owes nothing to these rows."
+FROZEN_PARTS = "The frozen parts of the model owe nothing to these rows."
 FIXED_KERNEL = "The kernel and the scaling of the features were fixed before these rows were seen."
 FIXED_PENALTY = "So were C and the class weights, or the list from which they were chosen."
 TWO_CLASSES = "There are no classes but these two."
@@ -46,12 +48,12 @@ def repeated_rows(judged: Hashes, others: Hashes | tuple[()] = ()) -> list[str]:
     ]
 
 
-def reused_rows(offered: Hashes, used: Hashes) -> list[str]:
+def reused_rows(is_reused: Mask) -> list[str]:
     """Return a caution if rows offered as fresh equal some that the model is known to have met."""
-    reused = int(np.isin(offered, used).sum())
+    reused = int(is_reused.sum())
     if reused == 0:
         return []
     return [
-        f"{reused:,} of the {len(offered):,} rows offered as fresh equal rows that were used in "
+        f"{reused:,} of the {len(is_reused):,} rows offered as fresh equal rows that were used in "
         "training. Unless they are chance repeats, the certificate is void."
     ]

@@ -41,6 +41,14 @@ def meet(observed: Observed, request: Request) -> Met:
     return _cover(observed, scores, 1 - request.min_coverage, delta)
 
 
+def _rounding(score: float) -> float:
+    """Return how far a threshold keeps from the score that set it.
+
+    Many rows can share that score, and most models round it differently in another batch.
+    """
+    return 1e-6 * abs(score) + 1e-10
+
+
 def _low_threshold(
     scores: Floats, rate: float, delta: float, what: str, offered: int
 ) -> tuple[float, float]:
@@ -66,7 +74,7 @@ def _low_threshold(
             "class "
             f"of, {np.isneginf(scores).sum():,} of the {len(scores):,} unseen {what}."
         )
-    return threshold, binomial_upper_limit(allowed, len(scores), delta=delta)
+    return threshold - _rounding(threshold), binomial_upper_limit(allowed, len(scores), delta=delta)
 
 
 def _limit_misses(
@@ -115,7 +123,8 @@ def _abstain(observed: Observed, scores: Floats, rate: float, delta: float) -> M
     leads, wrong = lead(scores), observed.answers != observed.labels
     ranks = np.arange(1, _STEPS) * len(leads) // _STEPS
     seen = []
-    for threshold in [-1.0, *np.sort(leads)[ranks].clip(min=-1).tolist()]:
+    for value in [-1.0, *np.sort(leads)[ranks].clip(min=-1).tolist()]:
+        threshold = value + _rounding(value)
         errors, rows = int(wrong[leads > threshold].sum()), int((leads > threshold).sum())
         bound = binomial_upper_limit(errors, rows, delta=delta / _STEPS)
         if bound <= rate:

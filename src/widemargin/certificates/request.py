@@ -66,7 +66,8 @@ class Request:
         if self.positive_label not in classes:
             raise ParameterError(
                 f"A miss rate needs a positive label, one of {classes}. Got "
-                f"{self.positive_label!r}."
+                f"{self.positive_label!r}. "
+                "If that is a class, it is too rare to have any rows left for training."
             )
         return classes.index(self.positive_label)
 

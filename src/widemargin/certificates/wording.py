@@ -87,13 +87,19 @@ def _sentences(certificate: Certificate) -> list[str]:
         )
         if certificate.bound >= certificate.majority_error:
             sentences.append("The certificate does not show the model to be better than that.")
-    if certificate.method == "holdout" and certificate.quantity == "error":
+    if "priors" in seen:
+        sentences.append("Both that and the bound weight each class by the share given for it.")
+    elif certificate.method == "holdout" and certificate.quantity == "error":
         slack = certificate.bound - seen["errors"] / seen["rows"]
         if slack > 0.04 and seen["rows"] < 600:
             sentences.append(
                 f"So few rows add {100 * slack:.0f} points of doubt; more rows would tighten the "
                 "bound."
             )
+    if (tries := round(certificate.delta / seen["own_delta"])) > 1:
+        sentences.append(
+            f"The bound allows for other models having been tried: it uses 1/{tries} of the risk."
+        )
     return sentences
 
 

@@ -37,7 +37,14 @@ def _pieces(value: Any, ancestors: tuple[int, ...]) -> Iterator[bytes]:
     elif isinstance(
         value, type | types.FunctionType | types.BuiltinFunctionType | types.ModuleType | np.ufunc
     ):
-        yield getattr(value, "__qualname__", value.__name__).encode()
+        name = getattr(value, "__qualname__", value.__name__)
+        yield name.encode()
+        if isinstance(value, types.FunctionType) and "<" in name:  # a lambda's name says nothing
+            yield value.__code__.co_code
+            yield repr(
+                [c for c in value.__code__.co_consts if not isinstance(c, types.CodeType)]
+            ).encode()
+            yield repr(value.__code__.co_names).encode()
     elif id(value) not in ancestors:
         yield type(value).__name__.encode()
         for part in _parts(value):

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
+from sklearn.preprocessing import FunctionTransformer
 from sklearn.utils import get_tags
 
 from widemargin.certificates import assumptions
@@ -31,8 +32,8 @@ def require_conditions(
     """Refuse, with every reason, an estimator whose kernel or training rule depends on its rows."""
     transformers, svm = unwrap(estimator)
     reasons = [
-        f"{type(step).__name__} would be fitted on the same rows (fit it on others, and wrap it "
-        "in FrozenEstimator)"
+        f"{type(step).__name__} may learn from the same rows (fit it on others, and wrap it in "
+        "FrozenEstimator)"
         for step in transformers
         if not _is_fixed(step)
     ]
@@ -64,6 +65,10 @@ def _is_fixed(step: Any) -> bool:
         return all(
             _is_fixed(inner) for _, inner in step.steps if inner not in (None, "passthrough")
         )
+    if isinstance(
+        step, FunctionTransformer
+    ):  # its function may use the whole batch, as `scale` does
+        return False
     return isinstance(step, FrozenEstimator) or not get_tags(step).requires_fit
 
 

@@ -19,8 +19,10 @@ from widemargin.errors import InputError, ParameterError
 from widemargin.estimators.classifier import KernelClassifier
 from widemargin.estimators.inputs import count_rows
 
-# If this many rows fail one by one before any succeeds, the fault is not in the rows.
-_MOST_LEADING_FAILURES = 50
+_ROW_FAULTS = (ValueError, LookupError, ArithmeticError)
+
+# If so many rows from all over the data fail singly, the fault is not in the rows.
+_PROBES = 100
 
 
 def take(X: Any, rows: Indices) -> Any:
@@ -99,7 +101,7 @@ def observe(model: Any, X: Any, labels: NDArray[Any], *, with_scores: bool) -> O
     scores = None
     if with_scores:
         scores = np.full((len(labels), len(classes)), -np.inf)
-        for rows, values in _where_possible(lambda part: class_scores(model, part), X):
+        for rows, values in where_possible(lambda part: class_scores(model, part), X):
             scores[rows] = np.where(
                 np.isnan(values).any(axis=1, keepdims=True), -np.inf, values.clip(-1e300, 1e300)
             )
@@ -109,39 +111,27 @@ def observe(model: Any, X: Any, labels: NDArray[Any], *, with_scores: bool) -> O
 def predictions(model: Any, X: Any) -> list[Any]:
     """Return the model's label for each row, or None where it cannot give one."""
     answers = np.full(count_rows(X), None, object)
-    for rows, values in _where_possible(model.predict, X):
+    for rows, values in where_possible(model.predict, X):
         answers[rows] = np.ravel(values).tolist()
     return list(answers)
 
 
-def _where_possible(method: Callable[[Any], Any], X: Any) -> Iterator[tuple[Indices, Any]]:
+def where_possible(method: Callable[[Any], Any], X: Any) -> Iterator[tuple[Indices, Any]]:
     """Yield rows with their results, halving each batch that fails to find the rows at fault."""
-    count = count_rows(X)
-    batches, succeeded = [np.arange(count)], False
-    errors: list[Exception] = []
-    while batches and (succeeded or len(errors) < _MOST_LEADING_FAILURES):
-        rows = batches.pop()
-        try:
-            result = method(X if len(rows) == count else take(X, rows))
-        except ParameterError:
+    everything = np.arange(count_rows(X))
+    try:
+        yield everything, method(X)
+        return
+    except _ROW_FAULTS:
+        probes = np.array_split(everything, min(_PROBES, len(everything)))
+        if not any(list(_halving(method, X, rows[:1])) for rows in probes):
             raise
-        except (ValueError, LookupError, ArithmeticError) as error:
-            errors += [error] if len(rows) in (1, count) else []
-            batches += np.array_split(rows, 2) if len(rows) > 1 else []
-        else:
-            succeeded = True
-            yield rows, result
-    if not succeeded:
-        raise errors[0]
+    yield from _halving(method, X, everything)
 
 
-def rows_met_in_training(model: Any, X: Any) -> tuple[Hashes, Hashes] | None:
-    """Return hashes of X and of the training rows that the model keeps, if it keeps any."""
-    transformers, final = unwrap(model)
-    kept = getattr(final, "_known_rows", None)
-    if kept is None and getattr(final, "support_vectors_", np.empty((0, 0))).shape[0] > 0:
-        kept = hashes_of(final.support_vectors_)
-    if kept is None:
-        return None
-    parts = _where_possible(lambda part: hashes_of(transformed(transformers, part)), X)
-    return np.concatenate([hashes for _, hashes in parts]), kept
+def _halving(method: Callable[[Any], Any], X: Any, rows: Indices) -> Iterator[tuple[Indices, Any]]:
+    try:
+        yield rows, method(take(X, rows))
+    except _ROW_FAULTS:
+        for half in np.array_split(rows, 2) if len(rows) > 1 else ():
+            yield from _halving(method, X, half)

@@ -11,7 +11,6 @@ from numpy.typing import ArrayLike, NDArray
 from sklearn.base import MetaEstimatorMixin, clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import Tags, get_tags, indexable
-from sklearn.utils.validation import has_fit_parameter
 
 from widemargin.certificates import assumptions
 from widemargin.certificates.certificate import Certificate
@@ -32,8 +31,9 @@ from widemargin.estimators.any_classifier import (
     unwrap,
 )
 from widemargin.estimators.certify import certify_on_fresh_rows, measure, read_rows, warn_of
-from widemargin.estimators.inputs import count_rows
+from widemargin.estimators.fit_arguments import for_rows, name_for_groups
 from widemargin.estimators.parameters import check_parameter, seed_from
+from widemargin.estimators.reuse import has_frozen_part, is_reused
 from widemargin.estimators.state import all_or_nothing, keep_parameters
 from widemargin.estimators.wrapper import Wrapper
 from widemargin.models.rule import Rule
@@ -193,14 +193,11 @@ class Certified(MetaEstimatorMixin, Wrapper):  # type: ignore[misc]
             raise InputError(
                 "There is only 1 sample or group, so sealing it leaves nothing to fit on."
             )
-        if codes is not None and has_fit_parameter(estimator, "groups"):
-            fit_params = {**fit_params, "groups": codes}
+        if codes is not None and (name := name_for_groups(estimator)):
+            fit_params = {name: codes, **fit_params}
         work = np.sort(work)
         self._columns = work if get_tags(estimator).input_tags.pairwise else None
-        parts = {
-            name: take(value, work) if _has_rows(value, rows) else value
-            for name, value in fit_params.items()
-        }
+        parts = for_rows(fit_params, work, rows)
         self.estimator_ = estimator.fit(self._rows(take(X, work)), labels[work], **parts)
         self.sealed_rows_, work_rows = sealed, self._known_rows[work]
         with explaining_the_seal(grouped=codes is not None):
@@ -211,6 +208,15 @@ class Certified(MetaEstimatorMixin, Wrapper):  # type: ignore[misc]
                 request,
                 grouped=codes is not None,
                 work=work_rows,
+            )
+        if has_frozen_part(estimator):
+            reused = assumptions.reused_rows(
+                is_reused(estimator, take(X, sealed), frozen_only=True)
+            )
+            certificate = replace(
+                certificate,
+                assumptions=(*certificate.assumptions, assumptions.FROZEN_PARTS),
+                cautions=(*reused, *certificate.cautions),
             )
         if self._rule is None and self.method == "holdout":
             self._known_rows = work_rows
@@ -233,7 +239,7 @@ class Certified(MetaEstimatorMixin, Wrapper):  # type: ignore[misc]
         self.estimator_, self._columns = clone(self.estimator).fit(X, labels, **fit_params), None
         after = predictions(self.estimator_, X_unlabelled)
         differing = sum(old != new or new is None for old, new in zip(before, after, strict=True))
-        reused = assumptions.reused_rows(hashes_of(X_unlabelled), self._known_rows)
+        reused = assumptions.reused_rows(np.isin(hashes_of(X_unlabelled), self._known_rows))
         return replace(
             extend_to_refit(sealed, differing, len(after)), cautions=(*sealed.cautions, *reused)
         )
@@ -309,11 +315,3 @@ class Certified(MetaEstimatorMixin, Wrapper):  # type: ignore[misc]
         tags = super().__sklearn_tags__()
         tags.input_tags = get_tags(self.estimator).input_tags
         return tags
-
-
-def _has_rows(value: Any, rows: int) -> bool:
-    return (
-        not isinstance(value, str | dict)
-        and hasattr(value, "__len__")
-        and count_rows(value) == rows
-    )

@@ -24,10 +24,10 @@ from widemargin.estimators.any_classifier import (
     hashes_of,
     observe,
     read_groups,
-    rows_met_in_training,
     take,
 )
 from widemargin.estimators.inputs import count_rows, read_labels
+from widemargin.estimators.reuse import is_reused
 from widemargin.models.rule import Rule
 
 
@@ -101,12 +101,11 @@ def certify_on_fresh_rows(
         rows = one_of_each(read_groups(groups, len(labels)), seed)
         X, labels = take(X, rows), labels[rows]
     certificate, rule = measure(model, X, labels, request, grouped=groups is not None)
-    known = rows_met_in_training(model, X)
     return replace(
         certificate,
         assumptions=(*certificate.assumptions, assumptions.FRESH_ROWS),
         cautions=(
-            *([] if known is None else assumptions.reused_rows(*known)),
+            *assumptions.reused_rows(is_reused(model, X)),
             *certificate.cautions,
         ),
     ), rule

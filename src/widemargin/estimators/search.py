@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from numbers import Integral
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -109,6 +109,7 @@ class SVCSearch(Wrapper):
     """
 
     _inner_name = "best_estimator_"
+    __metadata_request__fit: ClassVar[dict[str, bool]] = {"groups": True}  # as group splitters ask
 
     Cs: Sequence[float] | None
     gammas: Sequence[float] | None
@@ -153,7 +154,7 @@ class SVCSearch(Wrapper):
         sample_weight: ArrayLike | None = None,
         groups: ArrayLike | None = None,
     ) -> Self:
-        """Search, then fit the best setting on all the rows. Folds never divide one of `groups`."""
+        """Search, then fit the best setting on all the rows. Default folds keep `groups` whole."""
         check_parameters(self)
         search_deadline, time_left = deadlines(self.time_limit)
         with all_or_nothing(self):

@@ -13,7 +13,9 @@ from widemargin.certificates.seal import one_of_each
 from widemargin.data.dataset import Dataset
 from widemargin.data.fingerprint import fingerprint
 from widemargin.data.row_hashes import hash_rows
+from widemargin.errors import CannotCertifyError
 from widemargin.models.model import Model
+from widemargin.models.rule import Rule
 
 
 def measure(
@@ -40,8 +42,23 @@ def certify_fresh(
     if rows.groups is not None:
         rows = rows.take(one_of_each(rows.groups, seed=0))
     hashes = hash_rows(rows.features)
-    cautions = assumptions.reused_rows(hashes, model.known_rows)
+    cautions = assumptions.reused_rows(np.isin(hashes, model.known_rows))
     cautions += assumptions.repeated_rows(hashes) if rows.groups is None else []
-    model, certificate = measure(model, rows, request, threads)
+    if model.rule is not None and model.rule.kind == "abstention" and not request.goals:
+        certificate = _measure_accepted(model, model.rule, rows, request, threads)
+    else:
+        model, certificate = measure(model, rows, request, threads)
     fresh = (*certificate.assumptions, assumptions.FRESH_ROWS)
     return model, replace(certificate, assumptions=fresh, cautions=tuple(cautions))
+
+
+def _measure_accepted(
+    model: Model, rule: Rule, rows: Dataset, request: Request, threads: int
+) -> Certificate:
+    """Return the certificate of a model that abstains, for the rows that it answers."""
+    accepted = np.flatnonzero(rule.accepted(model.class_scores(rows.features, threads)))
+    if accepted.size == 0:
+        raise CannotCertifyError(f"The model abstains on all {len(rows):,} rows.")
+    _, certificate = measure(model, rows.take(accepted), request, threads)
+    evidence = {**certificate.evidence, "offered_rows": len(rows), "threshold": rule.threshold}
+    return replace(certificate, quantity="error on accepted rows", evidence=evidence, per_class=())

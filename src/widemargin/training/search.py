@@ -78,8 +78,10 @@ class Search:
         )
 
     def best(self) -> Setting | None:
-        """Return the first of the best settings, judged on as many parts as any has been."""
-        for parts in range(self.criterion.parts, 0, -1):
+        """Return the first of the best settings, on fewer parts if time ran out."""
+        for parts in (
+            range(self.criterion.parts, 0, -1) if self.cut_short else [self.criterion.parts]
+        ):
             means = {s: self.mean(s, range(parts)) for s in self.trials}
             if judged := [setting for setting, mean in means.items() if not math.isnan(mean)]:
                 return max(judged, key=means.__getitem__)

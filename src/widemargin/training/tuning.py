@@ -12,6 +12,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from widemargin.data.arrays import Indices, Matrix
+from widemargin.errors import InputError
 from widemargin.learners.cross_validation import stratified_splits
 from widemargin.progress import Progress, part_of
 from widemargin.training.bench import Bench, Family
@@ -128,6 +129,11 @@ def tune(
     # The search's own threads fill the cores, and BLAS's sums depend on its thread count.
     with threadpool_limits(1, "blas") if isinstance(criterion, Span) else nullcontext():
         search.run(grid, start)
+    if search.best() is None and not search.cut_short:
+        raise InputError(
+            "Every setting scored NaN on some fold. A class may have fewer rows than there are "
+            "folds."
+        )
     middle = Setting(*(sorted(axis.first)[len(axis.first) // 2] for axis in (grid.Cs, grid.gammas)))
     return Tuned(search.best() or start or middle, search)
 

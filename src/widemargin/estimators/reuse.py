@@ -1,0 +1,65 @@
+"""Finds rows that some part of a fitted model has already been trained on."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+import numpy as np
+from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import Pipeline
+
+from widemargin.data.arrays import Mask
+from widemargin.data.row_hashes import Hashes
+from widemargin.estimators.any_classifier import hashes_of, transformed, where_possible
+from widemargin.estimators.inputs import count_rows
+
+
+def has_frozen_part(estimator: Any) -> bool:
+    """Return whether fitting the estimator leaves some part as it was fitted before."""
+    return any(isinstance(part, FrozenEstimator) for part in estimator.get_params().values())
+
+
+def is_reused(model: Any, X: Any, *, frozen_only: bool = False) -> Mask:
+    """Return whether each row equals a training row that the model, or a frozen part, keeps."""
+    reused = np.zeros(count_rows(X), bool)
+    for transformers, kept in _kept_rows(model, [], not frozen_only, set()):
+        with suppress(
+            ValueError
+        ):  # this part gets its rows in some other form, so nothing is known
+            for rows, hashes in where_possible(partial(_hashes_after, transformers), X):
+                reused[rows] |= np.isin(hashes, kept)
+    return reused
+
+
+def _hashes_after(transformers: list[Any], X: Any) -> Hashes:
+    return hashes_of(transformed(transformers, X))
+
+
+def _kept_rows(
+    part: Any, before: list[Any], counts: bool, seen: set[int]
+) -> Iterator[tuple[list[Any], Hashes]]:
+    """Yield the rows that each part which `counts` keeps, with the transformers that lead to it."""
+    if isinstance(part, list | tuple):
+        for item in part:
+            yield from _kept_rows(item, before, counts, seen)
+    elif isinstance(part, Pipeline):
+        *steps, last = (step for _, step in part.steps if step not in (None, "passthrough"))
+        yield from _kept_rows(last, [*before, *steps], counts, seen)
+    elif isinstance(part, FrozenEstimator):
+        yield from _kept_rows(part.estimator, before, True, seen)
+    elif _is_model(part) and id(part) not in seen:
+        seen.add(id(part))
+        state = getattr(part, "__dict__", {})
+        if "_known_rows" in state:
+            yield from [(before, state["_known_rows"])] if counts else []
+        elif state.get("support_vectors_", np.empty(0)).shape[0] > 0:
+            yield from [(before, hashes_of(state["support_vectors_"]))] if counts else []
+        else:  # a wrapper or an ensemble, whose parts usually get its rows as they are
+            yield from _kept_rows(list(state.values()), before, counts, seen)
+
+
+def _is_model(part: Any) -> bool:
+    return hasattr(type(part), "fit") or hasattr(type(part), "predict_proba")
