@@ -152,7 +152,7 @@ def main() -> None:
     )
     parser.add_argument("tables", nargs="*", metavar="TABLE", help=", ".join(tables))
     parser.add_argument("--data", type=Path, default=FOLDER)
-    parser.add_argument("--seeds", type=int, default=8)
+    parser.add_argument("--seeds", type=int, default=24)
     arguments = parser.parse_args()
     warnings.simplefilter("ignore", WidemarginWarning)  # several sets have chance repeats
     for name in arguments.tables or tables:

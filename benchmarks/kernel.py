@@ -72,6 +72,7 @@ WORKLOADS = {
     "SVC, 16,000 x 10": Workload("SVC", partial(waves, 20_000, 10, 2), {"C": 10}),
     "SVC, 6,000 x 500": Workload("SVC", partial(waves, 7500, 500, 2)),
     "SVC, 10 classes": Workload("SVC", partial(waves, 12_500, 20, 10)),
+    "SVC, 300 classes of 5 rows": Workload("SVC", partial(waves, 1875, 20, 300)),
     "SVC, sparse, 1e6 columns": Workload("SVC", partial(words, 7500), {"gamma": 0.01}),
     "SVC, polynomial": Workload("SVC", partial(waves, 12_500, 20, 2), {"kernel": "poly"}),
     "NuSVC": Workload("NuSVC", partial(waves, 12_500, 20, 2)),
@@ -119,6 +120,11 @@ def in_fresh_process(job: Callable[..., Any], *arguments: Any) -> Any:
         return pool.submit(job, *arguments).result()
 
 
+def ratio(theirs: float, ours: float) -> str:
+    """Return a speed-up, with a decimal if it is small."""
+    return f"{theirs / ours:.{0 if theirs > 3 * ours else 1}f}x"
+
+
 def main() -> None:
     """Print a Markdown table."""
     parser = argparse.ArgumentParser(
@@ -141,8 +147,8 @@ def main() -> None:
         )
         agree = np.abs(ours - theirs) < 0.01 if workload.machine.endswith("R") else ours == theirs
         print(
-            f"| {name} | {fit:.3g} | {peer_fit / fit:.0f}x | {predict:.2g} "
-            f"| {peer_predict / predict:.0f}x | {memory:.0f} | {peer_memory:.0f} "
+            f"| {name} | {fit:.3g} | {ratio(peer_fit, fit)} | {predict:.2g} "
+            f"| {ratio(peer_predict, predict)} | {memory:.0f} | {peer_memory:.0f} "
             f"| {agree.mean():.2%} |",
             flush=True,
         )
