@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "dual/audit.h"
+#include "dual/multipliers.h"
 #include "dual/newton.h"
 #include "dual/pace.h"
 #include "dual/shrinking.h"
@@ -283,17 +284,9 @@ class Decomposition {
   }
 
   void report(Stop stop) {
-    const Extremes extremes = state_.extremes();
-    double sums[kGroups] = {}, counts[kGroups] = {};
-    for (Index i = 0; i < state_.size(); ++i) {
-      if (!state_.is_free(i)) continue;
-      sums[state_.group(i)] += state_.gradient[i] - extremes.middle(state_.group(i));
-      ++counts[state_.group(i)];
-    }
-    for (int g = 0; g < kGroups; ++g) {
-      solution_.multipliers[g] = extremes.middle(g) + sums[g] / std::max(counts[g], 1.0);
-    }
-    solution_.violation = extremes.violation();
+    solution_.multipliers[0] = multiplier(state_, 0);
+    if (!state_.problem.groups.empty()) solution_.multipliers[1] = multiplier(state_, 1);
+    solution_.violation = state_.extremes().violation();
     solution_.noise = noise_;
     solution_.stop = stop;
     progress_ = 1;
