@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, eye_array
 
 from widemargin.data.arrays import (
     Floats,
@@ -92,8 +92,7 @@ class Centring:
             vectors = weighted_sums(coefficients, vectors)
             if machines == 1 and (total := _coefficient_sum(coefficients.data)):
                 vectors = vectors + self._spread(total * self.centre[None])
-            diagonal = np.arange(machines + 1)
-            coefficients = csr_array((np.ones(machines), diagonal[:-1], diagonal))
+            coefficients = eye_array(machines, format="csr")
         # These very vectors must give the intercepts, or their rounding would be magnified.
         intercepts = intercepts - coefficients @ self._along_centre(vectors)
         return Expansion(Kernel("linear"), vectors, coefficients, intercepts)

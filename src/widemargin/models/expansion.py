@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import eye_array
 
 from widemargin.data.arrays import Floats, Indices, Matrix, Sparse, in_layout_of, row_chunks
 from widemargin.errors import InputError
@@ -83,11 +83,9 @@ class Expansion:
 
 def kernel_block(kernel: Kernel, rows: Matrix, columns: Matrix, threads: int = 1) -> Floats:
     """Return the kernel's value for each of `rows` with each of `columns`, in float64."""
-    diagonal = np.arange(columns.shape[0] + 1)
-    identity = csr_array(
-        (np.ones(len(diagonal) - 1), diagonal[:-1], diagonal), (len(diagonal) - 1,) * 2
-    )
-    return Expansion(kernel, columns, identity, np.zeros(len(diagonal) - 1)).scores(rows, threads)
+    count = columns.shape[0]
+    each_alone = Expansion(kernel, columns, eye_array(count, format="csr"), np.zeros(count))
+    return each_alone.scores(rows, threads)
 
 
 def _overflow(row: int) -> InputError:
