@@ -19,25 +19,9 @@ target_include_directories(common INTERFACE cpp)
 # Fusing only where the source says so keeps a kernel value the same in every loop.
 target_compile_options(common INTERFACE -Wall -Wextra -ffp-contract=off -fno-math-errno)
 
-nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS
-  cpp/module.cpp
-  cpp/dual/audit.cpp
-  cpp/dual/batch.cpp
-  cpp/dual/decomposition.cpp
-  cpp/dual/newton.cpp
-  cpp/dual/pace.cpp
-  cpp/dual/path.cpp
-  cpp/dual/row_cache.cpp
-  cpp/dual/shrinking.cpp
-  cpp/dual/working_set.cpp
-  cpp/kernel/computed_matrix.cpp
-  cpp/kernel/expansion.cpp
-  cpp/kernel/packing.cpp
-  cpp/kernel/recipe.cpp
-  cpp/kernel/stored_matrix.cpp
-  cpp/simd/dispatch.cpp
-  cpp/support/team.cpp
-  cpp/text/libsvm_text.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} cpp/*.cpp)
+list(REMOVE_ITEM sources cpp/simd/ops.cpp)
+nanobind_add_module(_core NOMINSIZE NB_SUPPRESS_WARNINGS ${sources})
 target_link_libraries(_core PRIVATE common Threads::Threads)
 
 function(add_instruction_set name)

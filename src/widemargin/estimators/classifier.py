@@ -12,9 +12,9 @@ from sklearn.exceptions import NotFittedError
 from sklearn.utils.metaestimators import available_if
 
 from widemargin.data.arrays import Floats, Indices, Matrix
-from widemargin.errors import InputError, ParameterError
+from widemargin.errors import ParameterError
 from widemargin.estimators.base import KernelMachine
-from widemargin.estimators.inputs import read_classes, read_labels
+from widemargin.estimators.inputs import read_classes, read_known_labels
 from widemargin.estimators.own_provenance import own_provenance
 from widemargin.estimators.parameters import seed_from
 from widemargin.learners.calibration import FOLDS, calibrate, random_folds
@@ -153,15 +153,7 @@ class KernelClassifier(ClassifierMixin, KernelMachine):  # type: ignore[misc]
         `geometric=True` divides each f by its ‖w‖, which gives distances in the kernel's space.
         """
         scores = self._scores(X)
-        given, positions = read_labels(self, y, len(scores))
-        known = {name: index for index, name in enumerate(self.classes_.tolist())}
-        for position, name in enumerate(given.tolist()):
-            if name not in known:
-                row = np.argmax(positions == position)
-                raise InputError(
-                    f"y has the label {name!r} at row {row}, which is not in classes_."
-                )
-        labels = np.array([known[name] for name in given.tolist()])[positions]
+        labels = read_known_labels(self, y, len(scores))
         if geometric:
             with np.errstate(invalid="ignore"):
                 scores = np.where(scores == 0, 0.0, scores * self.geometric_margin_)

@@ -23,6 +23,7 @@ from widemargin.estimators.certified import Certified
 from widemargin.estimators.classifier import KernelClassifier
 from widemargin.estimators.loaded import Loaded
 from widemargin.estimators.one_class import OneClassSVM
+from widemargin.estimators.scored import ScoredEstimator
 from widemargin.estimators.wrapper import Wrapper
 from widemargin.models.model import Model
 
@@ -59,6 +60,9 @@ def as_model(estimator: Any) -> Model:
         return as_model(estimator._inner())
     if isinstance(estimator, KernelMachine):
         return _machine(estimator)
+    if isinstance(estimator, ScoredEstimator):
+        check_is_fitted(estimator)
+        return replace(estimator._plain(), inputs=_inputs(estimator))
     raise UnsupportedError(
         f"{type(estimator).__module__.partition('.')[0]}'s {type(estimator).__name__}"
     )

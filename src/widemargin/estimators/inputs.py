@@ -118,6 +118,17 @@ def read_labels(
     return classes, np.searchsorted(classes, column)
 
 
+def read_known_labels(estimator: BaseEstimator, y: ArrayLike | None, rows: int) -> Indices:
+    """Return each row's position in the estimator's `classes_`."""
+    given, positions = read_labels(estimator, y, rows)
+    known = {name: index for index, name in enumerate(estimator.classes_.tolist())}
+    for position, name in enumerate(given.tolist()):
+        if name not in known:
+            row = np.argmax(positions == position)
+            raise InputError(f"y has the label {name!r} at row {row}, which is not in classes_.")
+    return np.array([known[name] for name in given.tolist()])[positions]
+
+
 def read_classes(
     estimator: BaseEstimator, y: ArrayLike | None, rows: int
 ) -> tuple[NDArray[Any], Indices, Floats]:

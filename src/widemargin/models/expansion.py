@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from widemargin.data.arrays import Csr, Floats, Indices, Matrix, in_layout_of, row_chunks
-from widemargin.errors import InputError
+from widemargin.data.digest import matrix_arrays
 from widemargin.kernels.kernel import Kernel
+from widemargin.models.overflow import overflow, require_finite
 from widemargin.native import _core
 from widemargin.native.arrays import as_comparable_points, as_points, contiguous
 
@@ -31,14 +33,17 @@ class Expansion:
     coefficients: Csr  # outputs by vectors
     intercepts: Floats
 
+    @property
+    def outputs(self) -> int:
+        """The number of scores for each row."""
+        return len(self.intercepts)
+
     def scores(self, rows: Matrix, threads: int) -> Floats:
         """Return the outputs, rows by outputs, computed in float64."""
         scores = np.empty((rows.shape[0], len(self.intercepts)))
         for chunk, model, points in self._calls(rows):
             _core.kernel_apply(model, points, threads, scores[chunk].reshape(-1))
-        if not np.isfinite(scores).all():
-            raise _overflow(int(np.argmin(np.isfinite(scores).all(axis=1))))
-        return scores
+        return require_finite(scores)
 
     def winners(self, rows: Matrix, classes: int, threads: int) -> Indices:
         """Return the class that wins the vote of `scores`, one output per class pair.
@@ -49,7 +54,7 @@ class Expansion:
         for chunk, model, points in self._calls(rows):
             _core.kernel_vote(model, classes, points, threads, winners[chunk])
         if winners.size and winners.min() < 0:
-            raise _overflow(int(winners.argmin()))
+            raise overflow(int(winners.argmin()))
         return winners
 
     def squared_norms(self, threads: int, gram: Matrix | None = None) -> Floats:
@@ -65,6 +70,18 @@ class Expansion:
             scores = flat.scores(points[used[chunk]], threads)
             squares += (by_vector[used[chunk]].toarray() * scores).sum(axis=0)
         return squares
+
+    def facts(self) -> dict[str, Any]:
+        """Return what a file says of it, beyond its arrays."""
+        return {"scorer": "expansion", "kernel": asdict(self.kernel)}
+
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        """Return its arrays, by their names in a file."""
+        return {
+            **matrix_arrays("vectors", self.vectors),
+            **matrix_arrays("coefficients", self.coefficients),
+            "intercepts": self.intercepts,
+        }
 
     def _calls(self, rows: Matrix) -> Iterator[tuple[slice, _core.Expansion, Points]]:
         """Yield the core's arguments: at once, or in chunks if the rows must change layout."""
@@ -85,9 +102,3 @@ def kernel_block(kernel: Kernel, rows: Matrix, columns: Matrix, threads: int = 1
     count = columns.shape[0]
     each_alone = Expansion(kernel, columns, Csr.identity(count), np.zeros(count))
     return each_alone.scores(rows, threads)
-
-
-def _overflow(row: int) -> InputError:
-    return InputError(
-        f"Kernel overflow on row {row}: its values are far larger than those trained on."
-    )

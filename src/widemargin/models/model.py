@@ -4,38 +4,43 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
 
 from widemargin.data.arrays import Floats, Indices, Matrix, row_chunks
-from widemargin.data.digest import digest, matrix_arrays
+from widemargin.data.digest import digest
 from widemargin.data.row_hashes import Hashes
 from widemargin.data.scaling import Scaler
 from widemargin.data.schema import Inputs, Schema
 from widemargin.errors import InputError
-from widemargin.models import pairs
+from widemargin.models import outputs, pairs
 from widemargin.models.expansion import Expansion
+from widemargin.models.hyperplane import Hyperplane
 from widemargin.models.probabilities import Calibration, agreeing_with
 from widemargin.models.rule import Rule
 
 Task: TypeAlias = Literal["classification", "regression", "novelty"]
-Decision: TypeAlias = Literal["vote", "scores", "probability"]
+Decision: TypeAlias = Literal["vote", "scores", "largest", "probability"]
+Scorer: TypeAlias = Expansion | Hyperplane
+
+_Number = TypeVar("_Number", bound=np.generic)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Model:
-    """Scales a row's features and scores them: once, or for each pair of classes.
+    """Scales a row's features and scores them: once, for each pair of classes, or for each class.
 
-    A classifier's `decision` goes to the first class with the most votes, to the one with the
-    highest score among those, or to the likeliest. A miss-rate `rule` overrides it.
+    With a score for each pair, a classifier's `decision` goes to the first class with the most
+    votes, to the one with the highest "scores" among those, or to the likeliest. With one for each
+    class, it goes to the "largest". A miss-rate `rule` overrides it.
     """
 
     task: Task
     inputs: Inputs
     scaler: Scaler | None
-    scorer: Expansion
+    scorer: Scorer
     classes: tuple[str, ...] = ()
     decision: Decision = "vote"
     calibration: Calibration | None = None
@@ -59,52 +64,65 @@ class Model:
         classes = len(self.classes)
         if self.rule is not None and self.rule.kind == "miss rate":
             return self.rule.classes(self.class_scores(features, threads))
-        if self.decision == "vote":
+        if self.decision == "vote" and isinstance(self.scorer, Expansion):
             return self.scorer.winners(self.points(features), classes, threads)
-        if self.decision == "probability":
-            return np.asarray(
-                self._by_class(self._sigmoids().probabilities, features, threads).argmax(axis=1)
-            )
-        scores = self._by_class(lambda s: pairs.class_scores(s, classes), features, threads)
-        return np.asarray(scores.argmax(axis=1))
+        return self._in_chunks(self._winners_of, features, threads)
 
     def class_scores(self, features: Matrix, threads: int) -> Floats:
         """Return, rows by classes, the margin that each row would have in each class."""
-        classes = len(self.classes)
-        return self._by_class(lambda s: pairs.class_margins(s, classes), features, threads)
+        return self._in_chunks(self.margins_of, features, threads)
+
+    def margins_of(self, scores: Floats) -> Floats:
+        """Return the `class_scores` of rows that have been scored."""
+        if self.decision == "largest":
+            return outputs.leads(scores)
+        return pairs.class_margins(scores, len(self.classes))
+
+    def pairs_of(self, scores: Floats) -> Floats:
+        """Return scored rows' scores for each pair of classes."""
+        return outputs.as_pairs(scores) if self.decision == "largest" else scores
+
+    def _winners_of(self, scores: Floats) -> Indices:
+        if self.decision == "largest":
+            return outputs.largest(scores)
+        if self.decision == "vote":
+            return pairs.elect(scores, len(self.classes))
+        if self.decision == "probability":
+            return np.asarray(self._chances_of(scores).argmax(axis=1))
+        return np.asarray(pairs.class_scores(scores, len(self.classes)).argmax(axis=1))
 
     def probabilities(self, features: Matrix, threads: int) -> Floats:
         """Return rows by classes. The predicted class is the likeliest, but under a miss rate."""
-        chances = self._by_class(self._sigmoids().probabilities, features, threads)
+        chances = self._in_chunks(self._chances_of, features, threads)
         if self.rule is not None and self.rule.kind == "miss rate":
             return chances
         return agreeing_with(chances, self.winners(features, threads))
 
-    def _sigmoids(self) -> Calibration:
+    def _chances_of(self, scores: Floats) -> Floats:
         if self.calibration is None:
             raise InputError(
                 "This model gives no probabilities. They need a classifier that had time to fit "
                 "them or, from Python, one fitted with probability=True."
             )
-        return self.calibration
+        return self.calibration.probabilities(self.pairs_of(scores))
 
-    def _by_class(
-        self, combine: Callable[[Floats], Floats], features: Matrix, threads: int
-    ) -> Floats:
-        """Combine the pairs' scores a chunk at a time, since many classes have very many pairs."""
-        points, classes = self.points(features), len(self.classes)
+    def _in_chunks(
+        self, combine: Callable[[Floats], NDArray[_Number]], features: Matrix, threads: int
+    ) -> NDArray[_Number]:
+        """Combine the scores a chunk at a time, since many classes have very many pairs."""
+        points = self.points(features)
         parts = [
             combine(self.scorer.scores(points[chunk], threads))
-            for chunk in row_chunks(points.shape[0], classes**2)
+            for chunk in row_chunks(points.shape[0], len(self.classes) ** 2)
         ]
-        return np.concatenate([np.zeros((0, classes)), *parts])
+        return np.concatenate(parts or [combine(np.zeros((0, self.scorer.outputs)))])
 
     def facts(self) -> dict[str, Any]:
         """Return all of the model that is not an array, ready for JSON."""
         return {
             "task": self.task,
             "table" if isinstance(self.inputs, Schema) else "matrix": asdict(self.inputs),
-            "kernel": asdict(self.scorer.kernel),
+            **self.scorer.facts(),
             "classes": self.classes,
             "decision": self.decision,
             "rule": None if self.rule is None else asdict(self.rule),
@@ -112,12 +130,7 @@ class Model:
 
     def arrays(self) -> dict[str, NDArray[Any]]:
         """Return the rest of the model."""
-        arrays = {
-            **matrix_arrays("vectors", self.scorer.vectors),
-            **matrix_arrays("coefficients", self.scorer.coefficients),
-            "intercepts": self.scorer.intercepts,
-            "known_rows": self.known_rows,
-        }
+        arrays = {**self.scorer.arrays(), "known_rows": self.known_rows}
         if (scaler := self.scaler) is not None:
             arrays |= {
                 "scaler.columns": scaler.columns.astype(np.int64),

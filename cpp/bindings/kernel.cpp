@@ -1,39 +1,15 @@
-// The only file that sees Python. Arrays and scalars cross; no object outlives a call.
-//
-// Nothing is converted here, and every shape and index is checked before the core trusts it.
-#include <nanobind/nanobind.h>
-#include <nanobind/ndarray.h>
-#include <nanobind/stl/optional.h>
-#include <nanobind/stl/pair.h>
-#include <nanobind/stl/string.h>
-#include <nanobind/stl/string_view.h>
-#include <nanobind/stl/tuple.h>
-#include <nanobind/stl/vector.h>
-
+// The dual solver, and kernel expansions.
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <optional>
 
+#include "bindings/arguments.h"
 #include "dual/batch.h"
 #include "kernel/expansion.h"
-#include "simd/dispatch.h"
-#include "text/libsvm_text.h"
-
-namespace nb = nanobind;
 
 namespace widemargin {
 namespace {
 
-template <class T>
-using Array = nb::ndarray<T, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
-template <class T>
-using MaybeArray = std::optional<Array<const T>>;
-using Reals = Array<const double>;
-
-// values (flat), rows, columns, and for CSR the row starts and the column indices.
-using PointsArgument = std::tuple<nb::ndarray<nb::ro, nb::c_contig, nb::device::cpu>, std::size_t,
-                                  std::size_t, MaybeArray<std::int64_t>, MaybeArray<Index>>;
 // kind, gamma, coef0, degree, origin.
 using KernelArgument = std::tuple<std::string, double, double, int, MaybeArray<double>>;
 // rows, linear, lower, upper, start, ridge, groups; then room for β and the gradient.
@@ -44,47 +20,6 @@ using ProblemArgument =
 using ExpansionArgument = std::tuple<KernelArgument, PointsArgument, PointsArgument, Reals>;
 // multipliers, violation, noise, steps, why it stopped.
 using Report = std::tuple<std::pair<double, double>, double, double, std::int64_t, int>;
-
-void require(bool condition, const char* complaint) {
-  if (!condition) throw std::invalid_argument(complaint);
-}
-
-template <class T>
-std::span<T> view(const Array<T>& array) {
-  return {array.data(), array.size()};
-}
-
-template <class T>
-std::span<const T> view(const MaybeArray<T>& array) {
-  return array ? view(*array) : std::span<const T>{};
-}
-
-Points to_points(const PointsArgument& argument) {
-  const auto& [values, count, features, starts, columns] = argument;
-  constexpr std::size_t kMost = std::numeric_limits<Index>::max();
-  require(count <= kMost && features <= kMost, "a matrix may have 2**31 - 1 rows and columns");
-  Points points{count, features, values.data(), values.dtype() == nb::dtype<float>()};
-  require(points.single || values.dtype() == nb::dtype<double>(), "values must be floats");
-  if (!starts) {
-    require(values.size() == count * features, "a dense matrix has the wrong size");
-    return points;
-  }
-  const auto offsets = view(starts);
-  require(
-      offsets.size() == count + 1 && offsets[0] == 0 && std::ranges::is_sorted(offsets) &&
-          static_cast<std::size_t>(offsets.back()) <= std::min(values.size(), view(columns).size()),
-      "a sparse matrix has broken row pointers");
-  points.starts = offsets.data();
-  points.columns = view(columns).data();
-  for (std::size_t row = 0; row < count; ++row) {
-    const Indices used(points.columns + points.start(row), points.length(row));
-    require(
-        used.empty() || (used.front() >= 0 && static_cast<std::size_t>(used.back()) < features &&
-                         std::ranges::adjacent_find(used, std::greater_equal{}) == used.end()),
-        "a sparse matrix has column indices out of range or out of order");
-  }
-  return points;
-}
 
 Kernel to_kernel(const KernelArgument& argument, const Points& points) {
   const auto& [name, gamma, coef0, degree, origin] = argument;
@@ -140,29 +75,6 @@ Expansion to_expansion(const ExpansionArgument& argument, const Points& queries)
                        queries.features == model.vectors.features,
           "the rows do not match the model's vectors");
   return model;
-}
-
-// Runs work(team) without the GIL, retaking it ten times a second for signals and `on_beat`.
-template <class Work>
-void run_released(int threads, const std::function<void()>& on_beat, Work work) {
-  ops();  // a bad WIDEMARGIN_ISA is reported before any work starts
-  std::optional<nb::python_error> interruption;
-  try {
-    nb::gil_scoped_release release;
-    Team team(threads, [&] {
-      nb::gil_scoped_acquire acquire;
-      try {
-        if (PyErr_CheckSignals() != 0) throw nb::python_error();
-        if (on_beat) on_beat();
-      } catch (nb::python_error& error) {
-        interruption.emplace(std::move(error));
-      }
-      return !interruption;
-    });
-    work(team);
-  } catch (const Interrupted&) {
-    throw std::move(*interruption);
-  }
 }
 
 std::vector<Report> solve_dual(const KernelArgument& kernel_argument,
@@ -227,40 +139,9 @@ void kernel_vote(const ExpansionArgument& argument, int classes, const PointsArg
                [&](Team& team) { vote_by_expansion(model, classes, queries, team, out.data()); });
 }
 
-template <class T>
-nb::ndarray<nb::numpy, T> to_numpy(std::vector<T>&& values) {
-  auto* held = new std::vector<T>(std::move(values));
-  const nb::capsule owner(held, [](void* p) noexcept { delete static_cast<std::vector<T>*>(p); });
-  return {held->data(), {held->size()}, owner};
-}
-
-auto parse_libsvm_text(std::string_view text, std::int64_t first_line, std::size_t labels_per_row) {
-  LibsvmRows rows = parse_libsvm(text, first_line, labels_per_row);
-  return std::tuple(to_numpy(std::move(rows.labels)), to_numpy(std::move(rows.values)),
-                    to_numpy(std::move(rows.columns)), to_numpy(std::move(rows.starts)),
-                    to_numpy(std::move(rows.lines)));
-}
-
-nb::bytes format_libsvm_text(Reals labels, const PointsArgument& argument, int digits, bool exact) {
-  const Points rows = to_points(argument);
-  require(rows.sparse() && !rows.single, "the rows must be sparse, in doubles");
-  require(0 < digits && digits <= 17, "there may be 1 to 17 digits");
-  const std::string text = format_libsvm(view(labels), rows, digits, exact);
-  return nb::bytes(text.data(), text.size());
-}
-
-std::pair<std::string, std::vector<std::string>> cpu_info() {
-  std::vector<std::string> supported;
-  for (const Ops* table : supported_ops()) supported.emplace_back(table->name);
-  return {ops().name, supported};
-}
-
 }  // namespace
-}  // namespace widemargin
 
-NB_MODULE(_core, m) {
-  using namespace widemargin;
-  const auto exact = [](const char* name) { return nb::arg(name).noconvert(); };
+void bind_kernel(nb::module_& m) {
   m.def("solve_dual", solve_dual, exact("kernel"), exact("points"), exact("problems"),
         nb::arg("penalty_factors"), nb::arg("tolerance"), nb::arg("max_steps"), nb::arg("seconds"),
         nb::arg("cache_bytes"), nb::arg("shrinking"), nb::arg("audit"), nb::arg("threads"),
@@ -269,9 +150,6 @@ NB_MODULE(_core, m) {
         exact("out"));
   m.def("kernel_vote", kernel_vote, exact("expansion"), nb::arg("classes"), exact("rows"),
         nb::arg("threads"), exact("out"));
-  m.def("parse_libsvm", parse_libsvm_text, nb::arg("text"), nb::arg("first_line"),
-        nb::arg("labels_per_row"));
-  m.def("format_libsvm", format_libsvm_text, exact("labels"), exact("rows"), nb::arg("digits"),
-        nb::arg("exact"));
-  m.def("cpu_info", cpu_info);
 }
+
+}  // namespace widemargin

@@ -1,0 +1,24 @@
+#include "bindings/arguments.h"
+
+namespace widemargin {
+
+void bind_kernel(nb::module_&);
+void bind_text(nb::module_&);
+
+namespace {
+
+std::pair<std::string, std::vector<std::string>> cpu_info() {
+  std::vector<std::string> supported;
+  for (const Ops* table : supported_ops()) supported.emplace_back(table->name);
+  return {ops().name, supported};
+}
+
+}  // namespace
+}  // namespace widemargin
+
+NB_MODULE(_core, m) {
+  using namespace widemargin;
+  bind_kernel(m);
+  bind_text(m);
+  m.def("cpu_info", cpu_info);
+}

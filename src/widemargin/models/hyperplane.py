@@ -1,0 +1,36 @@
+"""Scores that are linear in a row's features."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+from numpy.typing import NDArray
+
+from widemargin.data.arrays import Floats, Matrix, as_dense
+from widemargin.models.overflow import require_finite
+
+
+@dataclass(frozen=True)
+class Hyperplane:
+    """The outputs f(x) = weights @ x + intercepts."""
+
+    weights: Floats  # outputs by features
+    intercepts: Floats
+
+    @property
+    def outputs(self) -> int:
+        """The number of scores for each row."""
+        return len(self.intercepts)
+
+    def scores(self, rows: Matrix, threads: int) -> Floats:
+        """Return the outputs, rows by outputs, computed in float64."""
+        return require_finite(as_dense(rows @ self.weights.T) + self.intercepts)
+
+    def facts(self) -> dict[str, Any]:
+        """Return what a file says of it, beyond its arrays."""
+        return {"scorer": "hyperplane"}
+
+    def arrays(self) -> dict[str, NDArray[Any]]:
+        """Return its arrays, by their names in a file."""
+        return {"weights": self.weights, "intercepts": self.intercepts}

@@ -1,0 +1,27 @@
+"""Outputs that come one to a class. Two classes have one output, positive for the second."""
+
+import numpy as np
+
+from widemargin.data.arrays import Floats, Indices
+from widemargin.models.pairs import class_pairs
+
+
+def largest(scores: Floats) -> Indices:
+    """Return the first class with the highest score."""
+    return (scores[:, 0] > 0).astype(np.intp) if scores.shape[1] == 1 else scores.argmax(axis=1)
+
+
+def leads(scores: Floats) -> Floats:
+    """Return, rows by classes, by how much each class's score exceeds all the others."""
+    if scores.shape[1] == 1:
+        return np.hstack([-scores, scores])
+    second, best = np.partition(scores, -2, axis=1)[:, -2:].T[..., None]
+    return scores - np.where(scores == best, second, best)
+
+
+def as_pairs(scores: Floats) -> Floats:
+    """Return, for each pair of classes, by how much the second's score exceeds the first's."""
+    if scores.shape[1] == 1:
+        return scores
+    first, second = class_pairs(scores.shape[1])
+    return scores[:, second] - scores[:, first]
