@@ -3,6 +3,7 @@
 namespace widemargin {
 
 void bind_kernel(nb::module_&);
+void bind_linear(nb::module_&);
 void bind_text(nb::module_&);
 
 namespace {
@@ -19,6 +20,7 @@ std::pair<std::string, std::vector<std::string>> cpu_info() {
 NB_MODULE(_core, m) {
   using namespace widemargin;
   bind_kernel(m);
+  bind_linear(m);
   bind_text(m);
   m.def("cpu_info", cpu_info);
 }

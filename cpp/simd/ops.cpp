@@ -2,7 +2,9 @@
 #include "simd/ops.h"
 
 #include "simd/links.h"
+#include "simd/losses.h"
 #include "simd/metrics.h"
+#include "simd/rows.h"
 #include "simd/smo.h"
 #include "simd/vec.h"
 
@@ -28,7 +30,7 @@ void sweep_with(const Formula<T> formula, const Row<T>* rows, int count, const P
     feature_sums(formula.metric, rows + first, height, panel, lanes, sums);
     for (int r = 0; r < height; ++r) {
       const T norm = rows[first + r].norm;
-      consume(first + r, lanes, [&](int lane) __attribute__((always_inline)) {
+      consume(first + r, lanes, [&](int lane) WM_INLINE_LAMBDA {
         const Vec<T> sum = load(sums + r * kLanes<T> + lane);
         return apply_link<kLink>(formula, sum, load(norms + lane) + norm);
       });
@@ -156,12 +158,19 @@ void rotate(double cosine, double sine, double* __restrict a, double* __restrict
 }
 
 template <class T>
-constexpr TypedOps<T> kTypedOps = {evaluate<T>,   weigh<T>,     fold<T>,         combine<T>,
-                                   add_scaled<T>, transpose<T>, largest_size<T>, smo<T>};
+constexpr TypedOps<T> kTypedOps = {evaluate<T>,     weigh<T>,     fold<T>,         combine<T>,
+                                   add_scaled<T>,   transpose<T>, largest_size<T>, smo<T>,
+                                   row_products<T>, add_rows<T>};
 
 }  // namespace
 
 extern const Ops WM_TABLE;
-constinit const Ops WM_TABLE = {WM_TABLE_NAME, kTypedOps<float>, kTypedOps<double>, dot, rotate};
+constinit const Ops WM_TABLE = {WM_TABLE_NAME,
+                                kTypedOps<float>,
+                                kTypedOps<double>,
+                                dot,
+                                rotate,
+                                add_squares,
+                                {respond, loss_slope, loss_sums}};
 
 }  // namespace widemargin

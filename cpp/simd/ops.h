@@ -84,6 +84,42 @@ struct Descent {
   bool unbounded;  // the objective falls without limit
 };
 
+// The loss of a linear machine at the residual r: the largest α r - epsilon |α| - ridge α²/2 over
+// |α| <= cap. The α that attains it is the row's *response*.
+struct RowLoss {
+  double epsilon, ridge, cap;
+  bool one_sided;  // α also keeps to the sign of the row's target
+};
+
+struct LossRows {
+  std::size_t count;
+  const double* targets;
+  const double* weights;
+  const double* residuals;
+};
+
+// Each is a sum over rows, with their weights.
+struct LossSlope {
+  double pull;       // α move
+  double curvature;  // move², where α is strictly within its limits
+};
+
+struct LossSums {
+  double loss;
+  double linear;   // α r - epsilon |α|
+  double squares;  // α²
+};
+
+struct LossOps {
+  // The responses at residuals + shift centres. The ridge must be positive.
+  void (*respond)(const RowLoss&, const LossRows&, double shift, const double* centres,
+                  double* out);
+  // The same responses, once the residuals have fallen by step moves.
+  LossSlope (*slope)(const RowLoss&, const LossRows&, double shift, const double* centres,
+                     double step, const double* moves);
+  LossSums (*sums)(const RowLoss&, const LossRows&, const double* alpha);
+};
+
 template <class T>
 struct TypedOps {
   // out[r * stride + lane] = K(rows[r], lane), for the lanes rounded up to kPad.
@@ -106,6 +142,12 @@ struct TypedOps {
   T (*largest_size)(const T* values, std::size_t count);
   // Sequential minimal optimisation, until the violation is at most `tolerance`.
   Descent (*smo)(const Subproblem<T>&, double tolerance, std::int64_t max_steps);
+  // out[k] = the product of `with` and row rows[k] of a matrix, whatever the other rows are.
+  void (*row_products)(const T* matrix, std::size_t width, const Index* rows, std::size_t count,
+                       const double* with, double* out);
+  // out += the sum over k of factors[k] times row rows[k].
+  void (*add_rows)(const T* matrix, std::size_t width, const Index* rows, std::size_t count,
+                   const double* factors, double* out);
 };
 
 struct Ops {
@@ -115,6 +157,11 @@ struct Ops {
   double (*dot)(const double* a, const double* b, std::size_t count);
   // (a, b) = (cosine a + sine b, cosine b - sine a).
   void (*rotate)(double cosine, double sine, double* a, double* b, std::size_t count);
+  // out[i][j] += sign times the sum over k < depth of lines[k][i] lines[k][j], for the columns
+  // first <= j < last, both multiples of kPad, and the rows from 0 to a little past the diagonal.
+  void (*add_squares)(double sign, const double* lines, std::size_t depth, std::size_t stride,
+                      std::size_t first, std::size_t last, double* out);
+  LossOps loss;
 };
 
 }  // namespace widemargin

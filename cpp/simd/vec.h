@@ -17,6 +17,7 @@
 #endif
 
 #define WM_INLINE [[gnu::always_inline]] inline
+#define WM_INLINE_LAMBDA __attribute__((always_inline))
 #define WM_UNROLL _Pragma("GCC unroll 16")
 
 namespace widemargin {
@@ -81,6 +82,46 @@ WM_INLINE Vec<T> splat(T value) {
 template <class T>
 WM_INLINE Vec<double> load_as_double(const T* from) {
   return __builtin_convertvector(load<kWidth<double> * sizeof(T)>(from), Vec<double>);
+}
+
+// The same from the first `count` of them, with zeros for the rest, whose memory is not touched.
+template <class T>
+WM_INLINE Vec<double> load_first(const T* from, std::size_t count) {
+  if (count >= kWidth<double>) return load_as_double(from);
+#ifdef __AVX512F__
+  const __mmask8 mask = (1u << count) - 1;
+  if constexpr (sizeof(T) == 4) {
+    return _mm512_cvtps_pd(_mm256_maskz_loadu_ps(mask, from));
+  } else {
+    return _mm512_maskz_loadu_pd(mask, from);
+  }
+#else
+  Vec<double> value = {};
+  WM_UNROLL for (std::size_t lane = 0; lane + 1 < kWidth<double>; ++lane) {
+    if (lane < count) value[lane] = from[lane];
+  }
+  return value;
+#endif
+}
+
+WM_INLINE void store_first(double* to, std::size_t count, Vec<double> value) {
+  if (count >= kWidth<double>) return store(to, value);
+#ifdef __AVX512F__
+  _mm512_mask_storeu_pd(to, (1u << count) - 1, value);
+#else
+  WM_UNROLL for (std::size_t lane = 0; lane + 1 < kWidth<double>; ++lane) {
+    if (lane < count) to[lane] = value[lane];
+  }
+#endif
+}
+
+// Calls use(first, lanes) for each vector of doubles in an array. Only the last can be short.
+template <class Use>
+WM_INLINE void for_each_vector(std::size_t count, Use use) {
+  constexpr std::size_t kStep = kWidth<double>;
+  std::size_t first = 0;
+  for (; first + kStep <= count; first += kStep) use(first, kStep);
+  if (first < count) use(first, count - first);
 }
 
 template <class T>

@@ -27,6 +27,7 @@ if TYPE_CHECKING:
         SRMDisplay,
     )
     from widemargin.estimators.explain import explain
+    from widemargin.estimators.linear import LinearSVC, LinearSVR, l1_min_c
     from widemargin.estimators.one_class import OneClassSVM
     from widemargin.estimators.search import SVCSearch
     from widemargin.estimators.srm import MarginSRMClassifier, SRMClassifier
@@ -48,6 +49,8 @@ __all__ = [
     "ConfusionDisplay",
     "Explanation",
     "ImportanceDisplay",
+    "LinearSVC",
+    "LinearSVR",
     "MarginDisplay",
     "MarginSRMClassifier",
     "NotSeparableError",
@@ -66,6 +69,7 @@ __all__ = [
     "figures",
     "formula",
     "formulas",
+    "l1_min_c",
     "load",
     "luckiness",
     "rows_needed",
@@ -80,6 +84,9 @@ _HOMES = {
     "SVR": "estimators.svr",
     "NuSVR": "estimators.svr",
     "OneClassSVM": "estimators.one_class",
+    "LinearSVC": "estimators.linear",
+    "LinearSVR": "estimators.linear",
+    "l1_min_c": "estimators.linear",
     "SVCSearch": "estimators.search",
     "Certified": "estimators.certified",
     "certify": "estimators.certify",

@@ -29,6 +29,12 @@ Problem: TypeAlias = tuple[
 Expansion: TypeAlias = tuple[Kernel, Points, Points, _Floats]
 # multipliers, violation, noise, steps, why it stopped
 Report: TypeAlias = tuple[tuple[float, float], float, float, int, int]
+# loss, epsilon, whether the penalty is l1, the constant feature (inf for a free intercept), outputs
+LinearObjective: TypeAlias = tuple[str, float, bool, float, int]
+# rows, targets, weights; then room for the hyperplanes and for the dual variables
+LinearProblem: TypeAlias = tuple[_Int32s, _Floats, _Floats, _Floats, _Floats | None]
+# objective, duality gap, steps, why it stopped
+LinearReport: TypeAlias = tuple[float, float, int, int]
 
 def solve_dual(
     kernel: Kernel,
@@ -47,6 +53,20 @@ def solve_dual(
 def kernel_apply(expansion: Expansion, rows: Points, threads: int, out: _Floats) -> None: ...
 def kernel_vote(
     expansion: Expansion, classes: int, rows: Points, threads: int, out: _Int32s
+) -> None: ...
+def solve_linear(
+    objective: LinearObjective,
+    points: Points,
+    problems: Sequence[LinearProblem],
+    penalties: Sequence[float],
+    tolerance: float,
+    max_steps: int,
+    seconds: float,
+    threads: int,
+    on_progress: Callable[[float], None] | None,
+) -> list[LinearReport]: ...
+def linear_scores(
+    weights: _Floats, intercepts: _Floats, rows: Points, threads: int, out: _Floats
 ) -> None: ...
 
 # Returns labels, values, column indices, row starts, and each row's line.

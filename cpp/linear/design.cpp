@@ -1,0 +1,149 @@
+#include "linear/design.h"
+
+#include <bit>
+#include <numeric>
+
+namespace widemargin {
+namespace {
+
+constexpr double kTaskCycles = 4e4;
+constexpr std::size_t kMostParts = 16;
+constexpr double kMostPartCells = 1 << 24;
+
+template <class T>
+double sparse_product(const T* values, const Index* columns, std::size_t length, const double* w) {
+  double sums[4] = {};
+  std::size_t k = 0;
+  for (; k + 4 <= length; k += 4) {
+    for (int lane = 0; lane < 4; ++lane) sums[lane] += values[k + lane] * w[columns[k + lane]];
+  }
+  for (; k < length; ++k) sums[0] += values[k] * w[columns[k]];
+  return (sums[0] + sums[1]) + (sums[2] + sums[3]);
+}
+
+const TypedOps<float>& typed(const Ops& table, const float*) { return table.single; }
+const TypedOps<double>& typed(const Ops& table, const double*) { return table.full; }
+
+void products(const Ops& table, const Points& points, Indices rows, const double* w, double offset,
+              double* out) {
+  points.with_row(0, [&](const auto* values) {
+    if (!points.sparse()) {
+      typed(table, values).row_products(values, points.features, rows.data(), rows.size(), w, out);
+      for (std::size_t k = 0; k < rows.size(); ++k) out[k] += offset;
+      return;
+    }
+    for (const Index row : rows) {
+      const std::size_t start = points.starts[row], length = points.starts[row + 1] - start;
+      *out++ = sparse_product(values + start, points.columns + start, length, w) + offset;
+    }
+  });
+}
+
+}  // namespace
+
+void Design::multiply_here(Indices rows, const double* w, double* out) const {
+  products(ops_, points, rows, w, constant * w[points.features], out);
+}
+
+void Design::accumulate_here(Indices rows, const double* factors, double* out) const {
+  points.with_row(0, [&](const auto* values) {
+    if (!points.sparse()) {
+      return typed(ops_, values)
+          .add_rows(values, points.features, rows.data(), rows.size(), factors, out);
+    }
+    const Index* const columns = points.columns;
+    for (std::size_t k = 0; k < rows.size(); ++k) {
+      const double factor = factors[k];
+      const std::int64_t end = points.starts[rows[k] + 1];
+#pragma GCC unroll 4
+      for (std::int64_t at = points.starts[rows[k]]; at < end; ++at) {
+        out[columns[at]] += factor * values[at];
+      }
+    }
+  });
+  out[points.features] += constant * std::reduce(factors, factors + rows.size());
+}
+
+void Design::multiply(Indices rows, Values w, std::span<double> out) const {
+  const std::size_t step = 16 + kTaskCycles / row_cycles();
+  team.share(divide_up(rows.size(), step), rows.size() * row_cycles(), [&](std::size_t task) {
+    const std::size_t first = task * step, count = std::min(step, rows.size() - first);
+    multiply_here(rows.subspan(first, count), w.data(), out.data() + first);
+  });
+}
+
+void Design::accumulate(const WeightedRows& terms, std::span<double> out) const {
+  sum_in_parts(terms.size(), row_cycles(), out, [&](auto first, auto last, double* sums) {
+    accumulate_here(Indices(terms.rows).subspan(first, last - first), &terms.factors[first], sums);
+  });
+}
+
+void Design::accumulate_squares(const WeightedRows& terms, std::span<double> out) const {
+  sum_in_parts(terms.size(), row_cycles(), out, [&](auto first, auto last, double* sums) {
+    for (std::size_t k = first; k < last; ++k) {
+      const double factor = terms.factors[k];
+      for_each_value(terms.rows[k], [&](std::size_t j, double x) { sums[j] += factor * x * x; });
+      sums[points.features] += factor * constant * constant;
+    }
+  });
+}
+
+double Design::squared_norm(Index row) const {
+  return constant * constant + points.with_row(row, [&](const auto* values) {
+    return std::transform_reduce(values, values + points.length(row), 0.0, std::plus{},
+                                 [](double x) { return x * x; });
+  });
+}
+
+void Design::prefetch(Index row) const {
+  const std::size_t length = std::min<std::size_t>(points.length(row), 128);
+  const auto fetch = [&](const auto* from) {
+    for (std::size_t k = 0; k < length; k += 64 / sizeof(*from)) __builtin_prefetch(from + k);
+    __builtin_prefetch(from + length);
+  };
+  points.with_row(row, fetch);
+  if (points.sparse()) fetch(points.columns + points.start(row));
+}
+
+void Design::sum_in_parts(std::size_t count, double cycles_each, std::span<double> out,
+                          const AddStretch& add) const {
+  if (count == 0) return;
+  // A part must earn the clearing and adding of its own sums.
+  const double cycles = count * cycles_each, overhead = kTaskCycles + 16.0 * out.size();
+  const double affordable = std::min({cycles / overhead, kMostPartCells / out.size(), 1.0 * count});
+  const std::size_t parts = std::bit_floor(std::clamp<std::size_t>(affordable, 1, kMostParts));
+  const std::size_t stride = round_up(out.size(), 2 * kPad<double>);
+  double* const spare = parts_.reserve((parts - 1) * stride);
+  team.share(parts, cycles, [&](std::size_t part) {
+    double* const sums = part + 1 == parts ? out.data() : spare + part * stride;
+    if (sums != out.data()) std::fill_n(sums, out.size(), 0.0);
+    const std::size_t last = count * (part + 1) / parts, step = 256 + 1e8 / cycles_each;
+    for (std::size_t first = count * part / parts; first < last; first += step) {
+      add(first, std::min(first + step, last), sums);
+      team.checkpoint();
+    }
+  });
+  for (std::size_t part = 0; part + 1 < parts; ++part) {
+    add_scaled(1, {spare + part * stride, out.size()}, out);
+  }
+}
+
+void score_rows(const Points& points, Values weights, Values intercepts, Team& team, double* out) {
+  constexpr std::size_t kStep = 64;  // so few that they stay in the cache for every output
+  const std::size_t outputs = intercepts.size();
+  const Ops& table = ops();
+  const double cycles = points.count * outputs * Design(points, 0, team).row_cycles();
+  team.share(divide_up(points.count, kStep), cycles, [&](std::size_t task) {
+    const std::size_t first = task * kStep, count = std::min(kStep, points.count - first);
+    Index rows[kStep];
+    double scores[kStep];
+    std::iota(rows, rows + count, static_cast<Index>(first));
+    for (std::size_t k = 0; k < outputs; ++k) {
+      const double* const w = weights.data() + k * points.features;
+      products(table, points, {rows, count}, w, intercepts[k], scores);
+      for (std::size_t r = 0; r < count; ++r) out[(first + r) * outputs + k] = scores[r];
+    }
+  });
+}
+
+}  // namespace widemargin

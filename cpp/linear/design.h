@@ -1,0 +1,98 @@
+// The design matrix of a linear machine: the caller's points, uncopied, and a constant feature.
+#pragma once
+
+#include <algorithm>
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "kernel/points.h"
+#include "simd/dispatch.h"
+#include "support/buffer.h"
+#include "support/team.h"
+
+namespace widemargin {
+
+using Vector = std::vector<double>;
+
+inline double dot(Values a, Values b) { return ops().dot(a.data(), b.data(), a.size()); }
+
+inline void add_scaled(double factor, Values values, std::span<double> out) {
+  ops().full.add_scaled(factor, values.data(), values.size(), out.data());
+}
+
+// Some rows, each with a number.
+struct WeightedRows {
+  std::vector<Index> rows;
+  Vector factors;
+
+  std::size_t size() const { return rows.size(); }
+
+  void clear() {
+    rows.clear();
+    factors.clear();
+  }
+
+  void add(Index row, double factor) {
+    rows.push_back(row);
+    factors.push_back(factor);
+  }
+};
+
+class Design {
+ public:
+  Design(const Points& points, double constant, Team& team)
+      : points(points), constant(constant), team(team) {}
+
+  const Points& points;
+  const double constant;  // the last feature of every row
+  Team& team;
+
+  std::size_t width() const { return points.features + 1; }
+
+  // Roughly what a product with one row costs.
+  double row_cycles() const { return 8 + points.mean_length() * (points.sparse() ? 2 : 0.5); }
+
+  // Calls use(column, value) for each stored value of the row but the constant.
+  template <class Use>
+  void for_each_value(Index row, Use use) const {
+    points.with_row(row, [&](const auto* values) {
+      const std::size_t length = points.length(row);
+      if (!points.sparse()) {
+        for (std::size_t k = 0; k < length; ++k) use(k, double{values[k]});
+        return;
+      }
+      const Index* const columns = points.columns + points.start(row);
+      for (std::size_t k = 0; k < length; ++k) use(columns[k], double{values[k]});
+    });
+  }
+
+  // On this thread: out[k] = row rows[k] · w, and out += Σ factors[k] row rows[k].
+  void multiply_here(Indices rows, const double* w, double* out) const;
+  void accumulate_here(Indices rows, const double* factors, double* out) const;
+
+  // The same, with the team.
+  void multiply(Indices rows, Values w, std::span<double> out) const;
+  void accumulate(const WeightedRows& terms, std::span<double> out) const;
+
+  // out[j] += Σ factors[k] (feature j of row rows[k])².
+  void accumulate_squares(const WeightedRows& terms, std::span<double> out) const;
+
+  double squared_norm(Index row) const;
+  void prefetch(Index row) const;
+
+  // Calls add(first, last, sums) on stretches that cover [0, count), and adds their sums to `out`.
+  // The stretches depend on the sizes alone, so the result is the same for any team.
+  using AddStretch = std::function<void(std::size_t, std::size_t, double*)>;
+  void sum_in_parts(std::size_t count, double cycles_each, std::span<double> out,
+                    const AddStretch& add) const;
+
+ private:
+  const Ops& ops_ = ops();
+  mutable Buffer<double> parts_;
+};
+
+// out[row][k] = weights[k] · row + intercepts[k].
+void score_rows(const Points& points, Values weights, Values intercepts, Team& team, double* out);
+
+}  // namespace widemargin
