@@ -1,0 +1,115 @@
+"""The kernel SVM among the functions that a few landmarks span (Nyström's method)."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.linalg import block_diag
+
+from widemargin.data.arrays import LARGEST_VALUE, Csr, Floats, Matrix, row_chunks
+from widemargin.data.pieces import Piece, Pieces
+from widemargin.errors import InputError, ParameterError
+from widemargin.kernels.kernel import Kernel
+from widemargin.learners.landmarks import choose_landmarks, independent
+from widemargin.learners.streamed import StreamedFit, sides_of
+from widemargin.models.expansion import Expansion, kernel_block
+from widemargin.progress import Progress
+from widemargin.solvers.streamed import StreamedProblem, StreamOptions, solve_streamed
+from widemargin.solvers.streamed_steps import Ridge
+
+DEFAULT_LANDMARKS = 500
+MOST_LANDMARKS = 20_000  # one matrix of them all then takes 3 GB
+
+# On narrower rows, computing a kernel value is quicker than writing it out and reading it back.
+_WIDE_ROWS = 64
+
+LANDMARKS_ARE_LEARNT = "the landmarks were learnt from the rows"
+
+
+@dataclass(frozen=True)
+class _KernelValues:
+    """A row's features are its kernel values with the landmarks."""
+
+    kernel: Kernel
+    landmarks: Matrix
+
+    @property
+    def size(self) -> int:
+        return int(self.landmarks.shape[0])
+
+    @property
+    def costly(self) -> bool:
+        return bool(self.landmarks.size >= _WIDE_ROWS * self.size)
+
+    def of(self, points: Matrix) -> Matrix:
+        return kernel_block(self.kernel, points, self.landmarks)
+
+    def scores(self, points: Matrix, weights: Floats) -> Floats:
+        return self.expansion(weights, np.zeros(len(weights))).scores(points, threads=1)
+
+    def expansion(self, weights: Floats, intercepts: Floats) -> Expansion:
+        outputs, size = weights.shape
+        columns, starts = np.tile(np.arange(size), outputs), size * np.arange(outputs + 1)
+        coefficients = Csr(weights.ravel(), columns, starts, (outputs, size))
+        return Expansion(self.kernel, self.landmarks, coefficients, intercepts)
+
+
+def train_low_rank(
+    pieces: Pieces,
+    kernel: Kernel,
+    C: float,
+    landmarks: int,
+    options: StreamOptions,
+    *,
+    class_weights: Floats | None = None,
+    seed: int = 0,
+    progress: Progress | None = None,
+) -> StreamedFit[Expansion]:
+    """Return the one-vs-rest classifier f + b, with f in the span of at most so many landmarks.
+
+    Each output minimises ½(‖f‖² + b²) + C Σ weight·max(0, 1 - side·(f(x) + b))².
+    """
+    if not kernel.is_inner_product:
+        raise ParameterError(
+            "Landmarks need a positive semidefinite kernel: 'rbf', 'laplacian', 'linear', or "
+            "'poly' with coef0 of at least 0."
+        )
+    emphasis = np.ones(pieces.classes) if class_weights is None else class_weights
+    costs = C * emphasis * sides_of(pieces, emphasis)
+    rng = np.random.default_rng(seed)
+    chosen = choose_landmarks(pieces, landmarks, emphasis, rng, options.threads)
+    chosen, gram = independent(kernel, chosen, options.threads)
+    features = _KernelValues(kernel, chosen)
+    problem = StreamedProblem(features, costs, Ridge(block_diag(gram, [1.0])))
+    solution = solve_streamed(problem, pieces, options, progress)
+    return StreamedFit(features.expansion(solution.weights, solution.intercepts), solution)
+
+
+def scale_gamma_of(pieces: Pieces) -> float:
+    """Return 1 / (columns · variance of all cells), rows counting by weight; or 1 if none vary."""
+    weights, means, squares = np.array(pieces.map(_moments)).T
+    mean = np.average(means, weights=weights)
+    spread = (squares.sum() + pieces.features * weights @ (means - mean) ** 2) / weights.sum()
+    if spread <= pieces.features * (1e-14 * mean) ** 2:
+        return 1.0
+    if not LARGEST_VALUE**-2 < spread < math.inf:
+        raise InputError("gamma='scale' overflows on values of this size. Scale the features.")
+    return float(1 / spread)
+
+
+def _moments(piece: Piece) -> tuple[float, float, float]:
+    """Return the piece's weight, its cells' mean, and their squared distances from that."""
+    points, weights = piece.points, piece.weights
+    if not (weight := float(weights.sum())):
+        return 0.0, 0.0, 0.0
+    rows, columns = points.shape
+    mean = float(np.einsum("i,i", weights, points.sum(axis=1, dtype=np.float64))) / weight / columns
+    if isinstance(points, np.ndarray):
+        centred = (points[chunk] - np.float64(mean) for chunk in row_chunks(rows, 16 * columns))
+        squares = np.concatenate([np.einsum("ij,ij->i", part, part) for part in centred])
+    else:
+        squares = np.bincount(Csr.of(points).owners(), (points.data - mean) ** 2, rows)
+        squares = squares + (columns - np.diff(points.indptr)) * mean**2
+    return weight, mean, float(np.einsum("i,i", weights, squares))

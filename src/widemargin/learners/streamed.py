@@ -1,0 +1,102 @@
+"""Linear classifiers on rows in pieces, and what they share with the low-rank one."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Generic, Literal, TypeVar
+
+import numpy as np
+
+from widemargin.data.arrays import Floats
+from widemargin.data.pieces import Pieces
+from widemargin.errors import InputError, ParameterError
+from widemargin.models.hyperplane import Hyperplane
+from widemargin.progress import Progress
+from widemargin.solvers.dual import Stop
+from widemargin.solvers.streamed import (
+    StreamedProblem,
+    StreamedSolution,
+    StreamOptions,
+    solve_streamed,
+)
+from widemargin.solvers.streamed_steps import Lasso, Ridge
+from widemargin.solvers.streamed_sums import OwnFeatures
+
+_Scorer = TypeVar("_Scorer")
+
+# Beyond this a Hessian is too large a message, and only its diagonal is sent.
+MOST_FEATURES_FOR_NEWTON = 2048
+
+
+@dataclass(frozen=True)
+class StreamedFit(Generic[_Scorer]):
+    """A scorer with an output for each class, or one for two, and how its training went."""
+
+    scorer: _Scorer
+    solution: StreamedSolution
+
+    @property
+    def gap(self) -> float:
+        """The largest duality gap of any output, as a share of its objective."""
+        return float(self.solution.gaps.max())
+
+    @property
+    def shortfall(self) -> str | None:
+        """Why it is not the optimum, if it is not."""
+        if self.solution.stop is Stop.CONVERGED:
+            return None
+        cause, advice = {
+            Stop.TIME_LIMIT: ("time_limit reached", "Allow more time."),
+            Stop.ITERATION_LIMIT: ("max_iter reached", "Raise it, scale the features or lower C."),
+            Stop.STALLED: ("at the limit of float64", "Scale the features, lower C or raise tol."),
+        }[self.solution.stop]
+        if np.isfinite(self.solution.objectives).all():
+            state = f"That leaves a duality gap of {self.gap:.3g} of the objective."
+        else:
+            state = "The model is that of a sample of the rows."
+        return f"Solver terminated early ({cause}).  {advice} {state}"
+
+
+def sides_of(pieces: Pieces, class_weights: Floats) -> Floats:
+    """Return, outputs by classes, 1 for the class that an output is for and -1 for the rest."""
+    if np.count_nonzero(pieces.census.weights.sum(axis=0) * class_weights) < 2:
+        raise InputError(
+            "Invalid input - all samples with positive weights belong to the same class. Check "
+            "sample_weight and class_weight."
+        )
+    sides = 2 * np.eye(pieces.classes) - 1
+    return sides[1:] if pieces.classes == 2 else sides
+
+
+def train_streamed_linear(
+    pieces: Pieces,
+    C: float,
+    options: StreamOptions,
+    *,
+    loss: Literal["hinge", "squared_hinge"] = "squared_hinge",
+    penalty: Literal["l1", "l2"] = "l2",
+    class_weights: Floats | None = None,
+    intercept_scaling: float = 1.0,
+    progress: Progress | None = None,
+) -> StreamedFit[Hyperplane]:
+    """Return LIBLINEAR's one-vs-rest classifier. An `intercept_scaling` of 0 fits no intercept."""
+    wide = pieces.features > MOST_FEATURES_FOR_NEWTON
+    if penalty == "l1" and wide:
+        raise ParameterError(
+            f"On rows in pieces, penalty='l1' takes at most {MOST_FEATURES_FOR_NEWTON:,} features, "
+            f"and these have {pieces.features:,}. Use penalty='l2', or fit in memory."
+        )
+    emphasis = np.ones(pieces.classes) if class_weights is None else class_weights
+    sides = sides_of(pieces, emphasis)
+    if pieces.classes > 2:  # as in LIBLINEAR, a class's weight counts only in its own output
+        emphasis = np.where(sides > 0, emphasis, 1.0)
+    problem = StreamedProblem(
+        OwnFeatures(pieces.features),
+        C * emphasis * sides,
+        Lasso() if penalty == "l1" else Ridge(),
+        squared=loss == "squared_hinge",
+        intercept_scaling=intercept_scaling,
+        diagonal_only=wide,
+    )
+    solution = solve_streamed(problem, pieces, options, progress)
+    return StreamedFit(Hyperplane(solution.weights, solution.intercepts), solution)

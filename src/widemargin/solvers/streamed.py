@@ -1,0 +1,263 @@
+"""Minimises a penalised hinge loss over rows in pieces, in a few passes that keep nothing by row.
+
+A round sends a model to every piece and adds up their sums. The plain hinge is approached through
+ever sharper smooth ones. The slopes at any model are a point of the dual problem, so each round
+also bounds the optimum from below, and the solver stops on the gap.
+"""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+from threadpoolctl import ThreadpoolController
+
+from widemargin.data.arrays import LARGEST_VALUE, Floats
+from widemargin.data.pieces import Pieces, in_order
+from widemargin.errors import InputError
+from widemargin.progress import Progress
+from widemargin.solvers.dual import Stop
+from widemargin.solvers.streamed_steps import Newton, Penalty, QuasiNewton, Stepper
+from widemargin.solvers.streamed_sums import Features, Losses, Point, Probe, Survey
+
+# Outputs are solved together, sharing each pass, while their curvatures fit in this many numbers.
+_MOST_BENDS = 1 << 25
+
+# Each sample that gives the next a start is this many times smaller. A prime falls in step with
+# few patterns in the rows' order.
+_THINNING = 7
+_SAMPLE_TOL = 0.5
+_SAMPLE_ROUNDS = 15
+
+_SHARPENING = 4.0
+_ROUNDING = 1e-13  # of an objective, relatively
+_IDLE_ROUNDS = 30
+
+
+@dataclass(frozen=True)
+class StreamedProblem:
+    """For each output, minimise penalty(w) + Σ cost·max(0, 1 - side·w·(φ(x), scaling))^p.
+
+    p is 2 if `squared`, and else 1. A row's cost is its weight times the size of its class's entry
+    in `costs`, whose sign is its side. With `diagonal_only` the penalty must be a plain ridge.
+    """
+
+    features: Features
+    costs: Floats  # outputs by classes
+    penalty: Penalty
+    squared: bool = True
+    intercept_scaling: float = 1.0
+    diagonal_only: bool = False
+
+
+@dataclass(frozen=True)
+class StreamOptions:
+    """How closely to solve, and with what resources."""
+
+    tol: float = 0.01  # the duality gap, as a share of the objective
+    max_rounds: int = 1000  # over all the rows
+    deadline: float = math.inf  # on the clock of time.monotonic
+    threads: int = 1  # for the work between rounds; the pieces have their own
+
+
+@dataclass(frozen=True)
+class StreamedSolution:
+    """The best model that was met, with a row or an entry for each output."""
+
+    weights: Floats
+    intercepts: Floats
+    objectives: Floats  # infinite if time ran out before a whole pass
+    gaps: Floats  # the most by which each objective can exceed the least, as a share of it
+    rounds: int  # including those on samples
+    stop: Stop
+
+
+class _OutOfTimeError(Exception):
+    """Ends a round that the deadline has overtaken."""
+
+
+class _Descent:
+    """One output's line search, fed with the sums at each point that it asks about."""
+
+    def __init__(self, problem: StreamedProblem, costs: Floats, start: Point, tol: float) -> None:
+        self.problem, self.tol = problem, tol
+        self.probe = Probe(costs, start, None)
+        self.best, self.objective, self.floor = start, math.inf, 0.0
+        self.stop: Stop | None = None
+        self._stepper: Stepper = QuasiNewton() if problem.diagonal_only else Newton(problem.penalty)
+        self._bend: Floats = np.zeros(1)
+        # The line being searched: its origin, the smoothed objective and its slope there.
+        self._origin, self._step, self._length = start.weights, 0 * start.weights, 1.0
+        self._value, self._slope = math.inf, 0.0
+        self._idle = 0
+
+    @property
+    def gap(self) -> float:
+        """The most by which the best objective can exceed the least, as a share of it."""
+        return max(1 - self.floor / self.objective, 0.0) if self.objective > 0 else 0.0
+
+    def absorb(self, losses: Losses, pull: Floats, bend: Floats) -> None:
+        """Take the answer to `probe`, and either set the next one or stop."""
+        if not all(np.abs(sums).max() < LARGEST_VALUE for sums in (np.array(losses), pull, bend)):
+            raise InputError("The loss overflows. Scale the features, or lower C or the weights.")
+        here, penalty = self.probe.at, self.problem.penalty
+        self._bend = self._bend + bend
+        size, easing = penalty.value(here.weights), losses.squared_slopes / (2 * here.sharpness)
+        value, conjugate = size + losses.work - easing, penalty.conjugate(pull)
+        floor = self._dual(losses, easing if self.problem.squared else 0.0, *conjugate)
+        self._record(size + losses.loss, floor, value)
+        if self.stop is not None:
+            return
+
+        sharpness = here.sharpness
+        if value > self._value * (1 + _ROUNDING) + 1e-4 * self._length * self._slope:
+            self._length *= self._shortening(value)
+        else:
+            self._step = self._stepper.step(here.weights, pull, self._bend, sharpness)
+            # Where one step had to be cut short, the next will overshoot too.
+            self._origin, self._length, self._value = here.weights, min(2 * self._length, 1), value
+            self._slope = penalty.rise(here.weights, self._step) - float(pull @ self._step)
+            blur = 0.0 if self.problem.squared else losses.loss - losses.work
+            if value - self._dual(losses, easing, *conjugate) < blur:
+                sharpness, self._value = sharpness * _SHARPENING, math.inf
+        there = Point(self._origin + self._length * self._step, sharpness)
+        self.probe = Probe(self.probe.costs, there, here)
+
+    def _dual(self, losses: Losses, easing: float, square: float, reach: float) -> float:
+        """Return the dual objective at the best feasible multiple of the slopes."""
+        square += easing
+        reach = reach if self.problem.squared else min(reach, 1.0)
+        scale = min(reach, losses.slopes / (2 * square) if square > 0 else 1.0)
+        return scale * (losses.slopes - scale * square)
+
+    def _record(self, objective: float, floor: float, value: float) -> None:
+        gap = self.gap
+        if objective <= self.objective:
+            self.best, self.objective = self.probe.at, objective
+        self.floor = max(self.floor, floor)
+        gained = self.gap < 0.99 * gap or value < self._value * (1 - _ROUNDING)
+        self._idle = 0 if gained else self._idle + 1
+        if self.gap <= self.tol:
+            self.stop = Stop.CONVERGED
+        elif self._idle >= _IDLE_ROUNDS:
+            self.stop = Stop.STALLED
+
+    def _shortening(self, value: float) -> float:
+        """Return the share of a step that overshot at which a parabola through it is least."""
+        expected = self._length * self._slope
+        return min(max(-expected / (2 * (value - self._value - expected)), 0.1), 0.5)
+
+
+class _Run:
+    """Takes groups of outputs through the samples and then all the rows, under one deadline."""
+
+    def __init__(
+        self,
+        problem: StreamedProblem,
+        pieces: Pieces,
+        options: StreamOptions,
+        progress: Progress | None,
+    ) -> None:
+        self.problem, self.pieces, self.options = problem, pieces, options
+        self.rounds = 0
+        self._progress, self._finished, self._shown = progress, 0, 0.0
+
+    def solve(self, costs: Floats) -> list[_Descent]:
+        """Return the outputs with these costs, solved as far as the limits allow."""
+        problem, options = self.problem, self.options
+        # Every row starts on the bend, so that the first step is that of least squares.
+        starts = [Point(np.zeros(problem.features.size + 1), 2.0 if problem.squared else 0.5)]
+        starts *= len(costs)
+        for level, stride in enumerate(self._strides()):
+            tol = options.tol if stride == 1 else max(options.tol, _SAMPLE_TOL)
+            descents = [
+                _Descent(problem, own, start, tol) for own, start in zip(costs, starts, strict=True)
+            ]
+            # However late it is, the smallest sample yields a model that has learnt something.
+            with suppress(_OutOfTimeError):
+                self._descend(descents, stride, sure_rounds=0 if level else 2)
+            starts = [descent.best for descent in descents]
+        self._finished += len(costs)
+        return descents
+
+    def _strides(self) -> list[int]:
+        strides, rows = [1], int(self.pieces.census.rows.sum())
+        while rows / (strides[0] * _THINNING) >= max(4 * self.problem.features.size, 2000):
+            strides.insert(0, strides[0] * _THINNING)
+        return strides
+
+    def _descend(self, descents: list[_Descent], stride: int, sure_rounds: int) -> None:
+        problem, pieces = self.problem, self.pieces.every(stride) if stride > 1 else self.pieces
+        for done in range(self.options.max_rounds if stride == 1 else _SAMPLE_ROUNDS):
+            if not (live := [descent for descent in descents if descent.stop is None]):
+                return
+
+            def pulse(share: float, hurried: bool = done >= sure_rounds, done: int = done) -> None:
+                self._report(descents, stride, done + share)
+                if hurried and time.monotonic() > self.options.deadline:
+                    raise _OutOfTimeError
+
+            pulse(0)
+            survey = Survey(
+                problem.features,
+                problem.intercept_scaling,
+                problem.squared,
+                problem.diagonal_only,
+                [descent.probe for descent in live],
+            )
+            sums = pieces.total(survey, pulse)
+            self.rounds += 1
+            answers = zip(live, map(Losses._make, sums.losses.tolist()), *sums[1:], strict=True)
+            list(in_order(_Descent.absorb, answers, min(self.options.threads, len(live))))
+        for descent in descents:
+            descent.stop = descent.stop or Stop.ITERATION_LIMIT
+
+    def _report(self, descents: Sequence[_Descent], stride: int, rounds: float) -> None:
+        """Judge progress by the digits of the gap, or by the rounds while those say little."""
+        if self._progress is None:
+            return
+        digits = [math.log(max(d.gap, d.tol)) / math.log(min(d.tol, 0.5)) for d in descents]
+        share = max(float(np.mean(digits)), 0.5 * rounds / (rounds + 2))
+        share = (1 + (_THINNING - 1) * share) / (_THINNING * stride)
+        done = (self._finished + share * len(descents)) / len(self.problem.costs)
+        self._shown = max(self._shown, done)
+        self._progress(self._shown)
+
+
+@cache
+def _libraries() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+def solve_streamed(
+    problem: StreamedProblem,
+    pieces: Pieces,
+    options: StreamOptions,
+    progress: Progress | None = None,
+) -> StreamedSolution:
+    """Return the optimum to within `tol`, or the best model that the limits allowed."""
+    size = problem.features.size + 1
+    together = max(_MOST_BENDS // (40 * size if problem.diagonal_only else size**2 // 2), 1)
+    run, results = _Run(problem, pieces, options, progress), []
+    # The pieces' own threads fill the cores, and BLAS's sums depend on its thread count.
+    with _libraries().limit(limits=1, user_api="blas"):
+        for first in range(0, len(problem.costs), together):
+            results += [
+                (descent.best.weights, descent.objective, descent.gap, descent.stop)
+                for descent in run.solve(problem.costs[first : first + together])
+            ]
+    weights, objectives, gaps, stops = zip(*results, strict=True)
+    faults = [stop or Stop.TIME_LIMIT for stop in stops if stop is not Stop.CONVERGED]
+    return StreamedSolution(
+        np.array([row[:-1] for row in weights]),
+        problem.intercept_scaling * np.array([row[-1] for row in weights]),
+        np.array(objectives),
+        np.array(gaps),
+        run.rounds,
+        faults[0] if faults else Stop.CONVERGED,
+    )
