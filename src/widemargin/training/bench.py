@@ -5,6 +5,7 @@ from __future__ import annotations
 import threading
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 
@@ -68,11 +69,18 @@ class Bench:
         self._distances: tuple[Dense, float] | None = None
         self._grams: dict[float, Dense] = {}
 
-    def trainer(self, gamma: float, concurrent: int) -> Trainer:
-        """Return a trainer for one of `concurrent` tasks, which divide the threads and cache."""
+    def __getstate__(self) -> dict[str, Any]:
+        """Only the rows travel to a worker, which works out its own matrices."""
+        return vars(self) | {"_lock": None, "_distances": None, "_grams": {}}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        vars(self).update(state, _lock=threading.Lock())
+
+    def trainer(self, gamma: float, threads: int, concurrent: int) -> Trainer:
+        """Return a trainer for one of `concurrent` tasks, which divide the cache."""
         options = replace(
             self.options,
-            threads=max(self.options.threads // concurrent, 1),
+            threads=threads,
             cache_size=self.options.cache_size / concurrent / (2 if self._shares else 1),
         )
         gram = self._gram(gamma) if self._shares else None
@@ -111,6 +119,8 @@ class Bench:
             if not gamma * largest_norm < _TAME_NORM or not 1e-30 < gamma < 1e30:
                 return None
             if gamma not in self._grams:
+                if len(self._grams) == self.gammas_at_once:  # a worker is never told to forget
+                    del self._grams[next(iter(self._grams))]
                 gram = distances * np.float32(-gamma)
                 # The floor keeps the values clear of subnormal numbers, on which CPUs crawl.
                 self._grams[gamma] = np.exp(np.maximum(gram, -55, out=gram), out=gram)

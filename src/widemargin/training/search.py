@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import math
-import threading
-import time
-from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
+from typing import TypeAlias
 
 import numpy as np
 
+from widemargin.cluster.crew import Crew, crew_sharing
+from widemargin.cluster.seat import Seat
 from widemargin.progress import Progress
 from widemargin.training.bench import Bench
 from widemargin.training.criteria import Criterion, Job, Trial
@@ -23,8 +23,7 @@ _HOPELESS = 2.0
 _WORTHWHILE = 0.02
 
 
-class _AbandonedError(Exception):
-    """Ends a task whose search has been interrupted, or has run out of time."""
+_Crew: TypeAlias = Crew[tuple[Bench, Criterion]]
 
 
 @dataclass(frozen=True)
@@ -34,8 +33,14 @@ class _Task:
     Cs: list[float]
 
 
+def _judge(shared: tuple[Bench, Criterion], task: _Task, seat: Seat) -> list[Trial]:
+    bench, criterion = shared
+    trainer = bench.trainer(task.gamma, seat.threads, seat.neighbours)
+    return criterion.judge(Job(bench, trainer, task.gamma, task.Cs, task.part, seat.pulse))
+
+
 class Search:
-    """The trials so far. Their scores do not depend on the number of threads."""
+    """The trials so far. Their scores do not depend on the threads, or on the cluster."""
 
     def __init__(
         self,
@@ -55,12 +60,16 @@ class Search:
 
     def run(self, grid: Grid, start: Setting | None = None) -> None:
         """Exhaust the grid or, if it is adaptive, explore it, from around `start` if given."""
+        with crew_sharing((self.bench, self.criterion), self.bench.options.threads) as crew:
+            self._explore(crew, grid, start)
+
+    def _explore(self, crew: _Crew, grid: Grid, start: Setting | None) -> None:
         fresh = grid.first() if start is None else grid.around(start)
         while fresh and not self.cut_short:
             self.trials.update({setting: {} for setting in fresh})
             if grid.adaptive:  # ties go to the first, which is to be the smoothest
                 self.trials = dict(sorted(self.trials.items()))
-            self._race(fresh, dropping=grid.adaptive)
+            self._race(crew, fresh, dropping=grid.adaptive)
             best = self.best()
             nearby = grid.around(best) if grid.adaptive and best is not None else []
             fresh = [setting for setting in nearby if setting not in self.trials]
@@ -87,12 +96,12 @@ class Search:
                 return max(judged, key=means.__getitem__)
         return None
 
-    def _race(self, settings: list[Setting], *, dropping: bool) -> None:
+    def _race(self, crew: _Crew, settings: list[Setting], *, dropping: bool) -> None:
         parts = self.criterion.parts
         self._expected += len(settings) * parts
         stages = [range(k, k + 1) for k in range(parts)] if dropping else [range(parts)]
         for stage in stages:
-            self._try(settings, stage)
+            self._try(crew, settings, stage)
             if dropping and stage.stop < parts and not self.cut_short:
                 hopeful = self._hopeful(settings, stage.stop)
                 self._expected -= (len(settings) - len(hopeful)) * (parts - stage.stop)
@@ -122,7 +131,7 @@ class Search:
 
         return [setting for setting in settings if setting == leader or is_hopeful(setting)]
 
-    def _try(self, settings: Sequence[Setting], parts: range) -> None:
+    def _try(self, crew: _Crew, settings: Sequence[Setting], parts: range) -> None:
         # Large gammas take longest, so they start first; but the quick ones lead under a deadline.
         ordered = sorted(
             settings, key=lambda s: (-s.gamma if self._deadline == math.inf else s.gamma, s.C)
@@ -130,44 +139,22 @@ class Search:
         paths = [
             (gamma, [s.C for s in group]) for gamma, group in groupby(ordered, lambda s: s.gamma)
         ]
-        for first in range(0, len(paths), self.bench.gammas_at_once):
-            some = paths[first : first + self.bench.gammas_at_once]
-            self._run_tasks([_Task(gamma, part, Cs) for gamma, Cs in some for part in parts])
+        # A cluster's workers each have a bench of their own, and would only idle between batches.
+        batch = self.bench.gammas_at_once if crew.is_local else max(len(paths), 1)
+        for first in range(0, len(paths), batch):
+            some = paths[first : first + batch]
+            self._run_tasks(crew, [_Task(gamma, part, Cs) for gamma, Cs in some for part in parts])
             self.bench.forget_matrices()
 
-    def _run_tasks(self, tasks: list[_Task]) -> None:
-        workers, abandoned = min(self.bench.options.threads, len(tasks)), threading.Event()
-
-        def pulse(_: float) -> None:
-            if abandoned.is_set() or time.monotonic() > self._deadline:
-                raise _AbandonedError
-
-        def judge(task: _Task) -> list[Trial]:
-            pulse(0)
-            trainer = self.bench.trainer(task.gamma, workers)
-            return self.criterion.judge(
-                Job(self.bench, trainer, task.gamma, task.Cs, task.part, pulse)
-            )
-
-        with ThreadPoolExecutor(workers) as pool:
-            try:
-                pending = {pool.submit(judge, task): task for task in tasks}
-                while pending:
-                    for future in wait(pending, 0.2, FIRST_COMPLETED).done:
-                        self._record(pending.pop(future), future.result)
-                    self._report()
-            finally:
-                abandoned.set()
-
-    def _record(self, task: _Task, result: Callable[[], list[Trial]]) -> None:
-        try:
-            trials = result()
-        except _AbandonedError:
-            self.cut_short = True
-            return
-        for C, trial in zip(task.Cs, trials, strict=True):
-            self.trials[Setting(C, task.gamma)][task.part] = trial
-        self._done += len(trials)
+    def _run_tasks(self, crew: _Crew, tasks: list[_Task]) -> None:
+        judged = crew.run(_judge, tasks, deadline=self._deadline, on_wait=self._report)
+        unjudged = len(tasks)
+        for place, trials in judged:
+            task, unjudged = tasks[place], unjudged - 1
+            for C, trial in zip(task.Cs, trials, strict=True):
+                self.trials[Setting(C, task.gamma)][task.part] = trial
+            self._done += len(trials)
+        self.cut_short |= unjudged > 0
 
     def _report(self) -> None:
         if self._progress is not None:  # the grid may yet grow, so the bar keeps something back

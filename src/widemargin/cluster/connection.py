@@ -1,0 +1,84 @@
+"""Finds the cluster that work is to go to, and says plainly when it cannot be reached."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Iterator
+from concurrent.futures import CancelledError
+from contextlib import contextmanager, suppress
+from typing import Any
+
+from widemargin.errors import WidemarginError, needing_extra
+
+
+class ClusterError(WidemarginError, ConnectionError):
+    """The cluster cannot be reached, or has lost what it was given."""
+
+
+@contextmanager
+def on_cluster(address: str, timeout: float = 5.0) -> Iterator[None]:
+    """Run the block's searches, and its work on Dask's arrays and frames, on this scheduler.
+
+    It waits `timeout` seconds for the scheduler, and as long again for a first worker.
+    """
+    with needing_extra("dask"):
+        from distributed import Client
+    from joblib import parallel_config
+
+    try:
+        client = Client(address, timeout=timeout)
+    except (OSError, ValueError) as error:
+        cause = error if isinstance(error, ValueError) else f"no answer in {timeout:g} s"
+        raise ClusterError(
+            f"Cannot reach a Dask scheduler at {address!r}: {cause}. Give the address that "
+            "`dask scheduler` prints, such as tcp://HOST:8786, and check that it is running."
+        ) from None
+    with client:
+        try:
+            client.wait_for_workers(1, timeout=timeout)
+        except TimeoutError:
+            raise ClusterError(
+                f"The Dask scheduler at {address!r} has no workers. Start some with "
+                f"`dask worker {address}`."
+            ) from None
+        with parallel_config(backend="dask"):
+            yield
+
+
+def current_client() -> Any | None:
+    """Return the client behind joblib's Dask backend, if that is the active one."""
+    if not {"joblib", "distributed"} <= sys.modules.keys():
+        return None
+    from distributed import Client, get_worker
+    from joblib.parallel import get_active_backend
+
+    with suppress(ValueError):
+        get_worker()
+        return None  # tasks that waited for tasks could fill every thread of the cluster
+    client = getattr(get_active_backend()[0], "client", None)
+    return client if isinstance(client, Client) else None
+
+
+def is_partitioned(X: object) -> bool:
+    """Return whether X is one of Dask's collections."""
+    return hasattr(type(X), "__dask_graph__")
+
+
+@contextmanager
+def explaining_losses() -> Iterator[None]:
+    """Put into words the failures that Dask cannot mend by running a task again."""
+    from distributed import KilledWorker
+    from distributed.comm import CommClosedError
+
+    try:
+        yield
+    except KilledWorker as error:
+        raise ClusterError(
+            f"One task killed worker after worker, lastly {error.last_worker.address}. That is "
+            "usually for want of memory: use smaller partitions or larger workers."
+        ) from error
+    except (CancelledError, CommClosedError) as error:
+        raise ClusterError(
+            "The Dask scheduler has gone, or has lost data that it cannot make again. See its "
+            f"log. {error}".strip()
+        ) from error
