@@ -1,0 +1,167 @@
+"""The kernel classifier for millions of rows."""
+
+from __future__ import annotations
+
+import math
+import time
+from typing import Any, ClassVar
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+
+from widemargin.data.arrays import Floats, Matrix
+from widemargin.data.pieces import ArrayPieces, Pieces
+from widemargin.estimators.in_pieces import PiecewiseClassifier
+from widemargin.estimators.parameters import POSITIVE, Rule, integer, one_of, seed_from
+from widemargin.estimators.state import keep_parameters
+from widemargin.kernels.kernel import Kernel
+from widemargin.learners.classifier import LabelledRows
+from widemargin.learners.low_rank import (
+    DEFAULT_LANDMARKS,
+    LANDMARKS_ARE_LEARNT,
+    MOST_LANDMARKS,
+    scale_gamma_of,
+    train_low_rank,
+)
+from widemargin.models.expansion import Expansion
+from widemargin.progress import Progress
+from widemargin.solvers.streamed import StreamOptions
+
+
+class LowRankSVC(PiecewiseClassifier):
+    """A kernel SVM on a budget of landmarks, whose time is linear in the rows.
+
+    It minimises the squared hinge loss, one class against the rest, among the functions that the
+    landmarks span. X may also be a memory map, or a Dask array or frame.
+
+    Parameters
+    ----------
+    C : float, default=1.0
+        The price of margin errors.
+    n_landmarks : int, default=500
+        The most landmarks to use. More are slower, and closer to the exact machine.
+    kernel : {"rbf", "laplacian", "poly", "linear"}, default="rbf"
+    degree, gamma, coef0
+        As in `SVC`, but that `gamma="scale"` counts the rows by their weights.
+    tol : float, default=0.01
+        The duality gap at which to stop, as a share of the objective.
+    class_weight : dict or "balanced", optional
+        Multiplies the weight of each class's rows.
+    max_iter : int, default=200
+        The most passes over all the rows.
+    time_limit : float, optional
+        Seconds after which to return the best model so far, with a warning.
+    random_state : int, RandomState or None, default=0
+        Draws the rows from which the landmarks are made.
+    n_jobs, verbose
+        As in `SVC`. The model does not depend on `n_jobs`.
+
+    Attributes
+    ----------
+    landmarks_ : array or sparse matrix of shape (n_landmarks, n_features)
+        k-means centres within each class, less any that the others all but span.
+    landmark_coef_ : array of shape (n_outputs, n_landmarks)
+        There is an output for each class, or one if there are two.
+    intercept_ : array of shape (n_outputs,)
+    gamma_ : float
+    duality_gap_ : float
+        No output's objective exceeds the least for these landmarks by more than this share of it.
+    n_iter_ : int
+        The passes that were made, counting those over samples.
+    classes_ : array of shape (n_classes,)
+
+    Examples
+    --------
+    >>> from sklearn.datasets import make_circles
+    >>> X, y = make_circles(20_000, noise=0.1, factor=0.4, random_state=0)
+    >>> round(LowRankSVC(n_landmarks=20).fit(X, y).score(X, y), 2)
+    1.0
+    """
+
+    _rules: ClassVar[dict[str, Rule]] = {
+        "C": POSITIVE,
+        "n_landmarks": integer(
+            f"in the range [1, {MOST_LANDMARKS}]", lambda x: 1 <= x <= MOST_LANDMARKS
+        ),
+        "kernel": one_of("rbf", "laplacian", "poly", "linear"),
+        "max_iter": integer("in the range [1, inf)", lambda x: x >= 1),
+    }
+
+    C: float
+    n_landmarks: int
+    kernel: str
+    degree: int
+    gamma: float | str
+    coef0: float
+    tol: float
+    max_iter: int
+    time_limit: float | None
+    random_state: int | np.random.RandomState | None
+    _scorer: Expansion
+
+    def __init__(
+        self,
+        *,
+        C: float = 1.0,
+        n_landmarks: int = DEFAULT_LANDMARKS,
+        kernel: str = "rbf",
+        degree: int = 3,
+        gamma: float | str = "scale",
+        coef0: float = 0.0,
+        tol: float = 0.01,
+        class_weight: dict[Any, float] | str | None = None,
+        max_iter: int = 200,
+        time_limit: float | None = None,
+        random_state: int | np.random.RandomState | None = 0,
+        n_jobs: int | None = None,
+        verbose: bool | int = False,
+    ) -> None:
+        keep_parameters(self, locals())
+
+    @property
+    def landmarks_(self) -> Matrix:
+        """The points that the model expands over."""
+        return self._scorer.vectors
+
+    @property
+    def landmark_coef_(self) -> Floats:
+        """The weight of each landmark's kernel value in each output."""
+        return self._scorer.coefficients.dense()
+
+    @property
+    def intercept_(self) -> Floats:
+        """The constant in each output."""
+        return self._scorer.intercepts
+
+    def _learn(
+        self, points: Matrix, data: LabelledRows, progress: Progress | None
+    ) -> list[Warning]:
+        classes, threads = len(data.names), self._threads()
+        pieces = ArrayPieces(points, data.labels, classes, data.weights, threads=threads)
+        return self._learn_in_pieces(pieces, data.class_weights, progress)
+
+    def _learn_in_pieces(
+        self, pieces: Pieces, class_weights: Floats, progress: Progress | None
+    ) -> list[Warning]:
+        deadline = time.monotonic() + (self.time_limit or math.inf)
+        self.gamma_ = self._gamma(pieces)
+        fit = train_low_rank(
+            pieces,
+            Kernel(self.kernel, self.gamma_, float(self.coef0), int(self.degree)),
+            float(self.C),
+            int(self.n_landmarks),
+            StreamOptions(float(self.tol), int(self.max_iter), deadline, self._threads()),
+            class_weights=class_weights,
+            seed=seed_from(self.random_state),
+            progress=progress,
+        )
+        self._scorer, self.duality_gap_, self.n_iter_ = fit.scorer, fit.gap, fit.solution.rounds
+        self._provenance = self._provenance.within(learnt=[LANDMARKS_ARE_LEARNT])
+        return [] if fit.shortfall is None else [ConvergenceWarning(fit.shortfall)]
+
+    def _gamma(self, pieces: Pieces) -> float:
+        if self.kernel == "linear":
+            return 0.0
+        if self.gamma == "scale":
+            return scale_gamma_of(pieces)
+        return 1 / pieces.features if self.gamma == "auto" else float(self.gamma)
