@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     )
     from widemargin.estimators.explain import explain
     from widemargin.estimators.linear import LinearSVC, LinearSVR, l1_min_c
+    from widemargin.estimators.low_rank import LowRankSVC
     from widemargin.estimators.one_class import OneClassSVM
     from widemargin.estimators.search import SVCSearch
     from widemargin.estimators.srm import MarginSRMClassifier, SRMClassifier
@@ -51,6 +52,7 @@ __all__ = [
     "ImportanceDisplay",
     "LinearSVC",
     "LinearSVR",
+    "LowRankSVC",
     "MarginDisplay",
     "MarginSRMClassifier",
     "NotSeparableError",
@@ -87,6 +89,7 @@ _HOMES = {
     "LinearSVC": "estimators.linear",
     "LinearSVR": "estimators.linear",
     "l1_min_c": "estimators.linear",
+    "LowRankSVC": "estimators.low_rank",
     "SVCSearch": "estimators.search",
     "Certified": "estimators.certified",
     "certify": "estimators.certify",
