@@ -1,9 +1,97 @@
 // The solver of linear machines, and their scores.
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
 #include "bindings/arguments.h"
 #include "linear/design.h"
+#include "linear/solve.h"
 
 namespace widemargin {
 namespace {
+
+// loss, epsilon, whether the penalty is ℓ1, the constant feature, outputs.
+using ObjectiveArgument = std::tuple<std::string, double, bool, double, std::size_t>;
+// rows, targets, weights; then room for the hyperplanes and for β.
+using ProblemArgument =
+    std::tuple<Array<const Index>, Reals, Reals, Array<double>, std::optional<Array<double>>>;
+// objective, duality gap, steps, why it stopped.
+using Report = std::tuple<double, double, std::int64_t, int>;
+
+bool is_positive(double x) { return x > 0 && std::isfinite(x); }
+
+LinearObjective to_objective(const ObjectiveArgument& argument) {
+  const auto& [loss, epsilon, l1, constant, outputs] = argument;
+  const bool squared = loss.starts_with("squared_");
+  constexpr const char* kNames[] = {"hinge", "epsilon_insensitive", "crammer_singer"};
+  const auto found = std::ranges::find(kNames, squared ? loss.substr(loss.find('_') + 1) : loss);
+  require(found != std::end(kNames), "unknown loss");
+  const auto kind = static_cast<LinearObjective::Kind>(found - kNames);
+  require(epsilon == 0 || (is_positive(epsilon) && kind == LinearObjective::Kind::kTube),
+          "epsilon does not suit the loss");
+  require(kind == LinearObjective::Kind::kCrammerSinger ? outputs > 1 && !squared : outputs == 1,
+          "the outputs do not suit the loss");
+  require(squared || !l1, "an l1 penalty needs a squared loss");
+  require(constant >= 0 && (std::isfinite(constant) || (outputs == 1 && !l1)),
+          "the intercept does not suit the problem");
+  return {kind, squared, epsilon, l1, constant, outputs};
+}
+
+// Also appends a solution for each of `stages` penalties.
+LinearProblem to_problem(const ProblemArgument& argument, const Points& points, std::size_t outputs,
+                         std::size_t stages, std::vector<LinearSolution>& solutions) {
+  const auto& [rows, targets, weights, hyperplanes, beta] = argument;
+  const LinearProblem problem{view(rows), view(targets), view(weights)};
+  const std::size_t size = outputs * (points.features + 1), duals = beta ? targets.size() : 0;
+  require(rows.size() > 0 && weights.size() == rows.size() &&
+              targets.size() == outputs * rows.size() && hyperplanes.size() == stages * size &&
+              (!beta || beta->size() == stages * duals),
+          "a problem's arrays have the wrong lengths");
+  require(std::ranges::all_of(problem.rows, [&](std::size_t row) { return row < points.count; }),
+          "a row is out of range");
+  require(std::ranges::all_of(problem.weights, is_positive), "weights must be positive");
+  require(std::ranges::all_of(problem.targets, [](double x) { return std::isfinite(x); }),
+          "targets must be finite");
+  for (std::size_t k = 0; k < stages; ++k) {
+    solutions.push_back({view(hyperplanes).subspan(k * size, size),
+                         {beta ? beta->data() + k * duals : nullptr, duals}});
+  }
+  return problem;
+}
+
+std::vector<Report> solve_linear(const ObjectiveArgument& objective_argument,
+                                 const PointsArgument& points_argument,
+                                 const std::vector<ProblemArgument>& arguments,
+                                 const std::vector<double>& penalties, double tolerance,
+                                 std::int64_t max_steps, double seconds, int threads,
+                                 std::optional<nb::callable> on_progress) {
+  const Points points = to_points(points_argument);
+  const LinearObjective objective = to_objective(objective_argument);
+  require(tolerance > 0, "the tolerance must be positive");
+  require(std::ranges::all_of(penalties, is_positive) && std::ranges::is_sorted(penalties),
+          "the penalties must be positive and ascend");
+  std::vector<LinearProblem> problems;
+  std::vector<LinearSolution> solutions;
+  for (const ProblemArgument& argument : arguments) {
+    problems.push_back(
+        to_problem(argument, points, objective.outputs, penalties.size(), solutions));
+  }
+
+  const LinearSettings settings{penalties, tolerance, max_steps, seconds};
+  std::vector<std::atomic<double>> progress(problems.size());
+  const auto tell_progress = [&] {
+    if (on_progress) (*on_progress)(std::accumulate(progress.begin(), progress.end(), 0.0));
+  };
+  run_released(threads, tell_progress, [&](Team& team) {
+    solve_linear_batch(objective, points, problems, settings, team, solutions, progress);
+  });
+
+  std::vector<Report> reports;
+  for (const LinearSolution& s : solutions) {
+    reports.emplace_back(s.objective, s.gap, s.steps, static_cast<int>(s.stop));
+  }
+  return reports;
+}
 
 void linear_scores(const Reals& weights, const Reals& intercepts, const PointsArgument& rows,
                    int threads, Array<double> out) {
@@ -19,6 +107,9 @@ void linear_scores(const Reals& weights, const Reals& intercepts, const PointsAr
 }  // namespace
 
 void bind_linear(nb::module_& m) {
+  m.def("solve_linear", solve_linear, nb::arg("objective"), exact("points"), exact("problems"),
+        nb::arg("penalties"), nb::arg("tolerance"), nb::arg("max_steps"), nb::arg("seconds"),
+        nb::arg("threads"), nb::arg("on_progress").none());
   m.def("linear_scores", linear_scores, exact("weights"), exact("intercepts"), exact("rows"),
         nb::arg("threads"), exact("out"));
 }

@@ -10,17 +10,6 @@ constexpr double kTaskCycles = 4e4;
 constexpr std::size_t kMostParts = 16;
 constexpr double kMostPartCells = 1 << 24;
 
-template <class T>
-double sparse_product(const T* values, const Index* columns, std::size_t length, const double* w) {
-  double sums[4] = {};
-  std::size_t k = 0;
-  for (; k + 4 <= length; k += 4) {
-    for (int lane = 0; lane < 4; ++lane) sums[lane] += values[k + lane] * w[columns[k + lane]];
-  }
-  for (; k < length; ++k) sums[0] += values[k] * w[columns[k]];
-  return (sums[0] + sums[1]) + (sums[2] + sums[3]);
-}
-
 const TypedOps<float>& typed(const Ops& table, const float*) { return table.single; }
 const TypedOps<double>& typed(const Ops& table, const double*) { return table.full; }
 
@@ -51,14 +40,9 @@ void Design::accumulate_here(Indices rows, const double* factors, double* out) c
       return typed(ops_, values)
           .add_rows(values, points.features, rows.data(), rows.size(), factors, out);
     }
-    const Index* const columns = points.columns;
     for (std::size_t k = 0; k < rows.size(); ++k) {
-      const double factor = factors[k];
-      const std::int64_t end = points.starts[rows[k] + 1];
-#pragma GCC unroll 4
-      for (std::int64_t at = points.starts[rows[k]]; at < end; ++at) {
-        out[columns[at]] += factor * values[at];
-      }
+      const std::size_t start = points.starts[rows[k]], length = points.starts[rows[k] + 1] - start;
+      add_sparse(factors[k], values + start, points.columns + start, length, out);
     }
   });
   out[points.features] += constant * std::reduce(factors, factors + rows.size());
@@ -72,17 +56,17 @@ void Design::multiply(Indices rows, Values w, std::span<double> out) const {
   });
 }
 
-void Design::accumulate(const WeightedRows& terms, std::span<double> out) const {
-  sum_in_parts(terms.size(), row_cycles(), out, [&](auto first, auto last, double* sums) {
-    accumulate_here(Indices(terms.rows).subspan(first, last - first), &terms.factors[first], sums);
+void Design::accumulate(Indices rows, Values factors, std::span<double> out) const {
+  sum_in_parts(rows.size(), row_cycles(), out, [&](auto first, auto last, double* sums) {
+    accumulate_here(rows.subspan(first, last - first), &factors[first], sums);
   });
 }
 
 void Design::accumulate_squares(const WeightedRows& terms, std::span<double> out) const {
   sum_in_parts(terms.size(), row_cycles(), out, [&](auto first, auto last, double* sums) {
     for (std::size_t k = first; k < last; ++k) {
-      const double factor = terms.factors[k];
-      for_each_value(terms.rows[k], [&](std::size_t j, double x) { sums[j] += factor * x * x; });
+      const double factor = terms.factors()[k];
+      for_each_value(terms.rows()[k], [&](std::size_t j, double x) { sums[j] += factor * x * x; });
       sums[points.features] += factor * constant * constant;
     }
   });

@@ -4,39 +4,40 @@
 #include <algorithm>
 #include <functional>
 #include <span>
-#include <vector>
 
 #include "kernel/points.h"
-#include "simd/dispatch.h"
+#include "linear/vectors.h"
 #include "support/buffer.h"
 #include "support/team.h"
 
 namespace widemargin {
 
-using Vector = std::vector<double>;
-
-inline double dot(Values a, Values b) { return ops().dot(a.data(), b.data(), a.size()); }
-
-inline void add_scaled(double factor, Values values, std::span<double> out) {
-  ops().full.add_scaled(factor, values.data(), values.size(), out.data());
-}
-
 // Some rows, each with a number.
-struct WeightedRows {
-  std::vector<Index> rows;
-  Vector factors;
-
-  std::size_t size() const { return rows.size(); }
-
-  void clear() {
-    rows.clear();
-    factors.clear();
+class WeightedRows {
+ public:
+  // Keeps each candidates[k] for which factor(k) is not 0.
+  template <class Factor>
+  void assign_nonzero(Indices candidates, Factor factor) {
+    Index* const rows = rows_.reserve(candidates.size());
+    double* const factors = factors_.reserve(candidates.size());
+    std::size_t size = 0;
+    for (std::size_t k = 0; k < candidates.size(); ++k) {  // a branch here would often be missed
+      const double value = factor(k);
+      rows[size] = candidates[k];
+      factors[size] = value;
+      size += value != 0;
+    }
+    size_ = size;
   }
 
-  void add(Index row, double factor) {
-    rows.push_back(row);
-    factors.push_back(factor);
-  }
+  std::size_t size() const { return size_; }
+  Indices rows() const { return {rows_.data(), size_}; }
+  std::span<double> factors() const { return {factors_.data(), size_}; }
+
+ private:
+  Buffer<Index> rows_;
+  Buffer<double> factors_;
+  std::size_t size_ = 0;
 };
 
 class Design {
@@ -73,7 +74,10 @@ class Design {
 
   // The same, with the team.
   void multiply(Indices rows, Values w, std::span<double> out) const;
-  void accumulate(const WeightedRows& terms, std::span<double> out) const;
+  void accumulate(Indices rows, Values factors, std::span<double> out) const;
+  void accumulate(const WeightedRows& terms, std::span<double> out) const {
+    accumulate(terms.rows(), terms.factors(), out);
+  }
 
   // out[j] += Σ factors[k] (feature j of row rows[k])².
   void accumulate_squares(const WeightedRows& terms, std::span<double> out) const;

@@ -16,7 +16,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
-from widemargin import SVC, SVR, NuSVC, WidemarginError
+from widemargin import SVC, SVR, LinearSVC, LinearSVR, NuSVC, WidemarginError
 
 from oracle import dense
 from samples import CLASSIFIERS, LAYOUTS, MACHINES, blobs, scores
@@ -29,7 +29,7 @@ def peer_of(machine):
 def known_failures(estimator):
     """Checks that scikit-learn's own classes fail too; docs/scikit-learn.md gives the reasons."""
     failures = {}
-    if estimator.gamma == "scale" and estimator.kernel == "rbf":
+    if getattr(estimator, "gamma", None) == "scale" and estimator.kernel == "rbf":
         for form in ("dense", "sparse"):
             failures[f"check_sample_weight_equivalence_on_{form}_data"] = "gamma ignores weights"
         if isinstance(estimator, NuSVC):
@@ -47,6 +47,10 @@ def known_failures(estimator):
         SVC(kernel="precomputed"),
         SVR(kernel="precomputed"),
         SVC(probability=True, random_state=0),
+        LinearSVC(),
+        LinearSVC(loss="hinge"),
+        LinearSVC(multi_class="crammer_singer"),
+        LinearSVR(),
     ],
     expected_failed_checks=known_failures,
 )
@@ -54,7 +58,7 @@ def test_check_estimator(estimator, check):
     check(estimator)
 
 
-@pytest.mark.parametrize("machine", MACHINES)
+@pytest.mark.parametrize("machine", [*MACHINES, LinearSVC, LinearSVR])
 def test_takes_every_parameter_with_the_same_default(machine):
     ours, theirs = (inspect.signature(cls).parameters for cls in (machine, peer_of(machine)))
 

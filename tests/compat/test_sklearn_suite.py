@@ -6,7 +6,6 @@ stated reason, so the list cannot go stale.
 
 import functools
 import importlib
-import re
 from types import SimpleNamespace
 from unittest import mock
 
@@ -15,10 +14,7 @@ import sklearn.svm
 
 import widemargin
 
-OURS = {name: getattr(widemargin, name) for name in ("SVC", "NuSVC", "SVR", "NuSVR", "OneClassSVM")}
-ONLY_LIBLINEAR = re.compile(
-    "linearsv[cm]|linearsvr_fit|linear_svm|liblinear|lsvc|crammer|dual_auto"
-)
+OURS = {name: getattr(widemargin, name) for name in sklearn.svm.__all__}
 
 # test name: (what it fails with, why)
 DIFFERENCES = {
@@ -26,6 +22,7 @@ DIFFERENCES = {
     "test_probability_raises_futurewarning": ("DID NOT WARN", "probability is not deprecated"),
     "test_svc_nusvc_probA_probB_deprecated": ("DID NOT WARN", "probability is not deprecated"),
     "test_libsvm_convergence_warnings": ("DID NOT WARN", "it converges within the limit"),
+    "test_linear_svm_convergence_warnings": ("DID NOT WARN", "it converges within the limit"),
     "test_timeout": ("DID NOT WARN", "it converges within the limit"),
     "test_svr_errors": ("one value for each pair", "a kernel of the wrong shape fails in fit"),
     "test_svc_nonfinite_params": ("would overflow the kernel", "overflow is refused beforehand"),
@@ -52,6 +49,14 @@ def _differs(name, arguments):
     return DIFFERENCES.get(name)
 
 
+def _with_listed_cases(mark):
+    """pytest objects to cases that come as an iterator."""
+    if mark.name != "parametrize":
+        return mark
+    names, cases = mark.args
+    return pytest.mark.parametrize(names, list(cases), **mark.kwargs).mark
+
+
 def _adopted(test):
     @functools.wraps(test)
     def run(**arguments):
@@ -64,13 +69,17 @@ def _adopted(test):
             test(**arguments)
         return pytest.xfail(difference[1])
 
+    run.pytestmark = [_with_listed_cases(mark) for mark in getattr(test, "pytestmark", [])]
     return run
 
 
-for _name in ("svm", "sparse"):
-    with mock.patch.multiple(sklearn.svm, **OURS):
+for _name in ("svm", "sparse", "bounds"):
+    with (
+        mock.patch.multiple(sklearn.svm, **OURS),
+        mock.patch("sklearn.svm._bounds.l1_min_c", widemargin.l1_min_c),
+    ):
         _module = importlib.import_module(f"sklearn.svm.tests.test_{_name}")
     _module.svm = SimpleNamespace(**{**vars(sklearn.svm), **OURS})
     for _test, _function in vars(_module).items():
-        if _test.startswith("test_") and callable(_function) and not ONLY_LIBLINEAR.search(_test):
+        if _test.startswith("test_") and callable(_function) and "newrand" not in _test:
             globals()[f"{_test}__{_name}"] = _adopted(_function)

@@ -84,6 +84,7 @@ def test_progress_is_drawn_only_on_request(capsys):
         "SVC(C=10).fit(X, np.arange(len(y)) % 3)",
         "SVCSearch([10, 100], [0.1, 1]).fit(X, y)",
         "SVC(C=1e7, gamma=0.002).fit(X[:4000], y[:4000])",
+        "LinearSVC(multi_class='crammer_singer', tol=1e-12).fit(X, np.arange(len(y)) % 30)",
         "small.decision_function(np.tile(X, (10, 1)))",
     ],
 )
@@ -91,7 +92,7 @@ def test_ctrl_c_interrupts(job):
     script = f"""
         import signal
         import numpy as np
-        from widemargin import SVC, SVCSearch
+        from widemargin import SVC, LinearSVC, SVCSearch
         signal.signal(signal.SIGINT, signal.default_int_handler)
         X, y = np.random.default_rng(0).normal(size=(300_000, 20)), np.arange(300_000) % 2
         small = SVC().fit(X[:5000], y[:5000])

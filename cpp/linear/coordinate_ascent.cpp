@@ -1,0 +1,162 @@
+#include "linear/coordinate_ascent.h"
+
+#include <limits>
+#include <numeric>
+
+#include "linear/shuffle.h"
+
+namespace widemargin {
+namespace {
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+constexpr std::size_t kLookAhead = 4;
+constexpr double kPassesBeforeForecast = 8;
+constexpr double kHold = 4;
+
+class CoordinateAscent {
+ public:
+  explicit CoordinateAscent(Iterate& iterate)
+      : at_(iterate), stiffness_(iterate.count), residuals_(at_.outputs), alpha_(at_.outputs) {
+    if (at_.has_free_intercept()) anchor_ = at_.w.back();
+    std::ranges::transform(at_.pull, at_.w.begin(), [&](double pull) { return at_.C * pull; });
+    at_.w.back() += anchor_;
+    active_.resize(at_.count);
+    std::iota(active_.begin(), active_.end(), 0);
+  }
+
+  std::optional<Stop> run(double passes, Referee& referee) {
+    double objective = at_.C * at_.loss->sums(at_.residuals, at_.alpha).loss;
+    double goal = referee.tolerance, early_error = kInfinity;
+    for (double done = 1;; ++done) {
+      if (const auto stop = referee.refuses_step()) return measure(), stop;
+      // A step is a pass's worth of visits, however few rows are still active.
+      double error = kInfinity;
+      for (std::size_t visits = 0; visits < at_.count && error > goal;) {
+        visits += active_.size() + kLookAhead;
+        const Sweep met = sweep();
+        error = at_.has_free_intercept() ? met.violation : met.gap / objective;
+      }
+      if (error <= goal || done == 2) {
+        const Standing now = measure();
+        if (now.error() <= referee.tolerance) return Stop::kConverged;
+        objective = now.objective;
+        if (error <= goal) goal = std::min(goal, std::max(now.error() / 10, goal / 2));
+        error = now.error();
+        reactivate();
+      }
+      referee.report(error);
+      if (done == kPassesBeforeForecast / 2) early_error = error;
+      const double rate = std::log(early_error / error) / (done - kPassesBeforeForecast / 2);
+      const bool is_on_course = std::log(error / referee.tolerance) < rate * (passes - done);
+      if (done >= passes || (done >= kPassesBeforeForecast && !is_on_course)) {
+        return measure(), std::nullopt;
+      }
+    }
+  }
+
+ private:
+  // What a sweep met as it went, which costs nothing and lags a little behind the truth.
+  struct Sweep {
+    double gap = 0, violation = 0;
+  };
+
+  Standing measure() {
+    at_.recompute_residuals();
+    at_.recompute_pull();
+    return at_.standing();
+  }
+
+  RowStanding judge(Index k) {
+    for (std::size_t c = 0; c < at_.outputs; ++c) alpha_[c] = at_.alpha[c * at_.count + k];
+    return at_.loss->judge(k, residuals_.data(), alpha_.data());
+  }
+
+  void reactivate() {
+    active_.clear();
+    for (std::size_t k = 0; k < at_.count; ++k) {
+      for (std::size_t c = 0; c < at_.outputs; ++c)
+        residuals_[c] = at_.residuals[c * at_.count + k];
+      if (judge(k).violation >= -hold_) active_.push_back(k);
+    }
+  }
+
+  // Visits the active rows, and sets aside those that are held at a limit more firmly than the
+  // others still move.
+  Sweep sweep() {
+    shuffler_.shuffle(active_);
+    Sweep met;
+    double squares = 0, movers = 0;
+    std::size_t kept = 0;
+    for (std::size_t turn = 0; turn < active_.size(); ++turn) {
+      if (turn % 1024 == 0) at_.design.team.checkpoint();
+      prefetch(turn);
+      const Index k = active_[turn];
+      const RowStanding row = visit(k);
+      if (row.violation >= -hold_) active_[kept++] = k;
+      if (row.violation <= 0) continue;
+      met.gap += at_.C * at_.problem.weights[k] * row.gap;
+      met.violation = std::max(met.violation, row.violation);
+      squares += row.violation * row.violation;
+      ++movers;
+    }
+    active_.resize(kept);
+    if (movers > 0) hold_ = kHold * std::sqrt(squares / movers);
+    // A free intercept is the multiplier of Σβ = 0, and is moved as in the method of multipliers.
+    if (at_.has_free_intercept())
+      at_.w.back() += at_.w.back() - std::exchange(anchor_, at_.w.back());
+    return met;
+  }
+
+  // Each level of indirection is fetched a few turns before the next.
+  void prefetch(std::size_t turn) const {
+    if (turn + 3 * kLookAhead >= active_.size()) return;
+    const LinearProblem& problem = at_.problem;
+    const Index far = active_[turn + 3 * kLookAhead];
+    for (const void* address : std::initializer_list<const void*>{
+             &problem.rows[far], &problem.targets[far], &problem.weights[far], &at_.alpha[far],
+             &stiffness_[far]}) {
+      __builtin_prefetch(address);
+    }
+    if (const Points& points = at_.design.points; points.sparse()) {
+      __builtin_prefetch(points.starts + problem.rows[active_[turn + 2 * kLookAhead]]);
+    }
+    at_.design.prefetch(problem.rows[active_[turn + kLookAhead]]);
+  }
+
+  RowStanding visit(Index k) {
+    const Design& design = at_.design;
+    const Indices row = at_.problem.rows.subspan(k, 1);
+    for (std::size_t c = 0; c < at_.outputs; ++c) {
+      design.multiply_here(row, &at_.w[c * design.width()], &residuals_[c]);
+      residuals_[c] = at_.problem.targets[c * at_.count + k] - residuals_[c];
+    }
+    const RowStanding standing = judge(k);
+    if (standing.violation <= 0) return standing;
+
+    const double cost = at_.C * at_.problem.weights[k];
+    if (stiffness_[k] == 0) stiffness_[k] = std::max(cost * design.squared_norm(row[0]), 1e-150);
+    at_.loss->improve(k, residuals_.data(), stiffness_[k], alpha_.data());
+    for (std::size_t c = 0; c < at_.outputs; ++c) {
+      const double change = alpha_[c] - std::exchange(at_.alpha[c * at_.count + k], alpha_[c]);
+      const double factor = cost * change;
+      if (change != 0) design.accumulate_here(row, &factor, &at_.w[c * design.width()]);
+    }
+    return standing;
+  }
+
+  Iterate& at_;
+  Vector stiffness_;          // 0 until it is needed
+  Vector residuals_, alpha_;  // of one row
+  std::vector<Index> active_;
+  Shuffler shuffler_;
+  double hold_ = kInfinity;
+  double anchor_ = 0;  // the free intercept's weight, less C times its pull
+};
+
+}  // namespace
+
+std::optional<Stop> ascend_coordinates(Iterate& iterate, double passes, Referee& referee) {
+  return CoordinateAscent(iterate).run(passes, referee);
+}
+
+}  // namespace widemargin

@@ -1,0 +1,71 @@
+// A primal and a dual point of one problem, and how far they are from the optimum.
+#pragma once
+
+#include <memory>
+
+#include "linear/design.h"
+#include "linear/loss.h"
+#include "linear/problem.h"
+
+namespace widemargin {
+
+// The duality gap has two parts. Newton steps close `balance_gap`, and the multipliers `row_gap`.
+struct Standing {
+  double objective;
+  double row_gap;      // α disagrees with the residuals
+  double balance_gap;  // w disagrees with α
+  // The two in the units of the tolerance.
+  double row_error, balance_error;
+
+  double gap() const { return row_gap + balance_gap; }
+  double error() const { return row_error + balance_error; }
+};
+
+class Iterate {
+ public:
+  // Starts at 0.
+  Iterate(const LinearObjective&, const LinearProblem&, const Points&, Team&);
+
+  const LinearObjective objective;
+  const LinearProblem problem;
+  const std::size_t count, outputs;
+  const Design design;
+  const std::unique_ptr<Loss> loss;
+
+  double C = 1;
+  Vector w, pull;           // outputs by the design's width; pull is Σ weight · α · row
+  Vector alpha, residuals;  // outputs by rows
+
+  bool has_free_intercept() const;
+
+  // One output's part of an array.
+  template <class Array>
+  auto of(Array& array, std::size_t output) const {
+    return std::span(array).subspan(output * (array.size() / outputs), array.size() / outputs);
+  }
+
+  // out = each row's product with each output's part of `direction`.
+  void score(Values direction, Vector& out) const;
+
+  // These two compute afresh, which also discards the rounding of earlier updates.
+  void recompute_residuals();
+  void recompute_pull();
+
+  // Exchanges α with `next`, at a cost that follows the number of rows in which they differ.
+  void swap_alpha(Vector& next);
+
+  // Of the objective in w, at the present α, leaving out an ℓ1 penalty.
+  Vector gradient() const;
+
+  // Trusts `pull` and `residuals`.
+  Standing standing() const;
+
+ private:
+  void add_to_pull(const double* before);
+  double largest_violation() const;
+
+  double largest_norm_ = 0;  // known only with a free intercept
+  WeightedRows terms_;
+};
+
+}  // namespace widemargin

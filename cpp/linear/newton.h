@@ -1,0 +1,40 @@
+// Newton's method on the primal, inside the method of multipliers where the loss has corners.
+#pragma once
+
+#include "linear/direction.h"
+#include "linear/referee.h"
+
+namespace widemargin {
+
+class Newton {
+ public:
+  Newton(Iterate& iterate, bool stores_hessians);
+
+  // Takes up the iterate wherever it is, at its present C.
+  void start();
+
+  // Ends with the iterate's residuals and pull computed afresh.
+  Stop run(Referee& referee);
+
+ private:
+  struct Slope {
+    double value, derivative;
+  };
+
+  Stop descend(Referee& referee);
+  void fall_back_on_best();
+  double first_width() const;
+  void recentre(double width);
+  void respond();
+  double step(double accuracy);
+  Slope slope_at(double length, const Vector& direction) const;
+  double scale() const { return at_.C / (at_.loss->ridge() + smoothing_.width); }
+
+  Iterate& at_;
+  DirectionFinder finder_;
+  Smoothing smoothing_;
+  Vector moves_, spare_alpha_, best_w_;
+  double best_objective_ = 0;
+};
+
+}  // namespace widemargin

@@ -1,0 +1,155 @@
+// Chooses the method. Newton's is indifferent to the features' scales and to C, but its Hessian
+// grows with the square of the width. Coordinate ascent is cheap at any width, but can crawl. So
+// ascent goes first wherever it might win, for as long as it looks the cheaper.
+#include "linear/solve.h"
+
+#include "linear/coordinate_ascent.h"
+#include "linear/newton.h"
+#include "linear/shuffle.h"
+
+namespace widemargin {
+namespace {
+
+constexpr double kMostHessianCells = 1 << 24;
+constexpr double kFewestUsefulPasses = 40;
+constexpr double kMostPasses = 300;  // about what conjugate gradients cost on a hard problem
+constexpr std::size_t kThinning = 8;
+constexpr double kSketchTolerance = 1e-2;
+
+// Solving a problem this cheap to the limit of float64 takes no time that anyone would notice.
+constexpr double kTrivialCycles = 3e6;
+constexpr double kExactTolerance = 1e-14;
+constexpr int kPolishingSteps = 30;
+
+struct Plan {
+  bool stores_hessians;
+  double passes;  // of coordinate ascent, at most
+  bool is_trivial;
+};
+
+Plan plan_for(const Iterate& at) {
+  const Design& design = at.design;
+  const double width = design.width(), pass = 2.0 * at.count * (design.row_cycles() + 20);
+  const double steps = at.objective.squared ? 8 : 30;
+  const double stored =
+      at.count * square_cycles(design) + steps * (factor_cycles(width) + pass / 2);
+  const bool stores = at.outputs * width * width <= kMostHessianCells &&
+                      stored <= std::max(2 * kMostPasses * pass, 1e8);
+  const double passes = std::min(stored / pass, kMostPasses);
+  const bool ascends = !at.objective.l1 && passes >= kFewestUsefulPasses && stored > kTrivialCycles;
+  return {stores, ascends ? passes : 0, at.outputs * stored <= kTrivialCycles};
+}
+
+// Newton's first steps are far from the optimum, where a sample of the rows steers as well as all.
+void start_from_sample(Iterate& at, const Referee& referee) {
+  const std::size_t count = at.count / kThinning;
+  if (count < std::max<std::size_t>(256, 4 * at.design.width())) return;
+  std::vector<Index> rows(count);
+  Vector targets(at.outputs * count), weights(count);
+  Shuffler shuffler;
+  for (std::size_t i = 0; i < count; ++i) {
+    const std::size_t k = i * kThinning + shuffler.below(kThinning);
+    rows[i] = at.problem.rows[k];
+    weights[i] = at.problem.weights[k];
+    for (std::size_t c = 0; c < at.outputs; ++c) {
+      targets[c * count + i] = at.problem.targets[c * at.count + k];
+    }
+  }
+  LinearObjective objective = at.objective;
+  objective.constant = at.design.constant;  // a start can do with a penalised intercept
+  Iterate sample(objective, {rows, targets, weights}, at.design.points, at.design.team);
+  sample.C = at.C;
+  LinearSettings settings = referee.settings;
+  settings.max_steps = std::min<std::int64_t>(settings.max_steps, 30);
+  Referee lenient{settings, referee.began, kSketchTolerance};
+  start_from_sample(sample, lenient);
+  Newton newton(sample, true);
+  newton.start();
+  newton.run(lenient);
+  at.w = sample.w;
+  at.recompute_residuals();
+}
+
+class PathSolver {
+ public:
+  PathSolver(const LinearObjective& objective, const LinearProblem& problem, const Points& points,
+             Team& team)
+      : at_(objective, problem, points, team), plan_(plan_for(at_)) {}
+
+  void solve(double C, Referee& referee, LinearSolution& solution) {
+    const double last_C = std::exchange(at_.C, C);
+    std::optional<Stop> stop;
+    if (plan_.passes > 0 && !newton_) {
+      // The same β, and so the same w, is feasible for any larger C.
+      for (Vector* values : {&at_.alpha, &at_.pull}) {
+        for (double& value : *values) value *= std::min(last_C / C, 1.0);
+      }
+      const double passes = std::min<double>(plan_.passes, referee.settings.max_steps / 2);
+      stop = ascend_coordinates(at_, passes, referee);
+    }
+    solution.stop = stop ? *stop : run_newton(referee);
+    solution.steps = referee.steps;
+    write(solution);
+    if (plan_.is_trivial && solution.stop == Stop::kConverged) polish(referee, solution);
+  }
+
+ private:
+  Stop run_newton(Referee& referee) {
+    if (!newton_) {
+      if (plan_.stores_hessians && referee.steps == 0) start_from_sample(at_, referee);
+      newton_.emplace(at_, plan_.stores_hessians);
+    }
+    newton_->start();
+    return newton_->run(referee);
+  }
+
+  // Goes on towards the limit of float64, and rewrites the solution if that has brought it closer.
+  void polish(const Referee& referee, LinearSolution& solution) {
+    LinearSettings settings = referee.settings;
+    settings.max_steps = kPolishingSteps;
+    Referee strict{settings, referee.began, kExactTolerance};
+    const double before = at_.standing().error();
+    newton_->run(strict);
+    if (at_.standing().error() < before) write(solution);
+  }
+
+  void write(LinearSolution& solution) const {
+    const Standing standing = at_.standing();
+    solution.objective = standing.objective;
+    solution.gap = standing.gap();
+    std::ranges::copy(at_.w, solution.hyperplanes.begin());
+    for (std::size_t c = 0; c < at_.outputs; ++c) {
+      at_.of(solution.hyperplanes, c).back() *= at_.design.constant;
+    }
+    for (std::size_t at = 0; at < solution.beta.size(); ++at) {
+      solution.beta[at] = at_.C * at_.problem.weights[at % at_.count] * at_.alpha[at];
+    }
+  }
+
+  Iterate at_;
+  const Plan plan_;
+  std::optional<Newton> newton_;  // once it is needed, it is needed for every larger C too
+};
+
+}  // namespace
+
+void solve_linear_batch(const LinearObjective& objective, const Points& points,
+                        std::span<const LinearProblem> problems, const LinearSettings& settings,
+                        Team& team, std::span<LinearSolution> solutions,
+                        std::span<std::atomic<double>> progress) {
+  const auto began = std::chrono::steady_clock::now();
+  const std::size_t stages = settings.penalties.size();
+  double cycles = 0;
+  for (const LinearProblem& problem : problems) cycles += 1e3 * problem.rows.size();
+  team.assign(problems.size(), cycles, [&](std::size_t k) {
+    PathSolver path(objective, problems[k], points, team);
+    for (std::size_t stage = 0; stage < stages; ++stage) {
+      Referee referee{settings,    began, settings.tolerance, &progress[k], 1.0 * stage / stages,
+                      1.0 / stages};
+      path.solve(settings.penalties[stage], referee, solutions[k * stages + stage]);
+    }
+    progress[k] = 1;
+  });
+}
+
+}  // namespace widemargin

@@ -1,0 +1,342 @@
+"""Linear support vector machines."""
+
+from __future__ import annotations
+
+import math
+import time
+from dataclasses import replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.sparse import csr_array, csr_matrix
+from sklearn import get_config
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils.validation import check_is_fitted
+
+from widemargin.data.arrays import Csr, Floats, Matrix, row_chunks
+from widemargin.errors import InputError, ParameterError
+from widemargin.estimators.inputs import read_labels, read_matrix, read_targets, read_weights
+from widemargin.estimators.parameters import (
+    BOOLEAN,
+    POSITIVE,
+    Rule,
+    check_parameters,
+    integer,
+    one_of,
+)
+from widemargin.estimators.scored import ScoredClassifier, ScoredEstimator
+from widemargin.estimators.state import keep_parameters
+from widemargin.learners.classifier import LabelledRows
+from widemargin.learners.linear import LinearFit, train_linear_classifier, train_linear_regressor
+from widemargin.models.hyperplane import Hyperplane
+from widemargin.models.model import Scorer
+from widemargin.progress import Progress
+from widemargin.solvers.dual import SolverOptions
+from widemargin.solvers.linear import LinearLoss, LinearObjective
+
+_LINEAR_RULES = {
+    "C": POSITIVE,
+    "dual": BOOLEAN | one_of("auto"),
+    "fit_intercept": BOOLEAN,
+    "intercept_scaling": POSITIVE,
+    "max_iter": integer("in the range [0, inf)", lambda x: x >= 0),
+}
+_L1_MIN_C_RULES = _LINEAR_RULES | {"loss": one_of("squared_hinge", "log")}
+
+
+class LinearMachine(ScoredEstimator):
+    """Predicts from `coef_` and `intercept_` as they stand, since users may assign them."""
+
+    C: float
+    tol: float
+    loss: LinearLoss
+    dual: bool | str
+    fit_intercept: bool
+    intercept_scaling: float
+    max_iter: int
+    time_limit: float | None
+    coef_: Any
+    intercept_: Any
+
+    @property
+    def _scorer(self) -> Scorer:
+        weights = np.atleast_2d(_written_out(self.coef_))
+        intercepts = np.ravel(self.intercept_)
+        expected = (self._outputs(), self.n_features_in_)
+        if weights.shape != expected or len(intercepts) not in (1, len(weights)):
+            raise ParameterError(
+                f"coef_ and intercept_ have shapes {weights.shape} and {intercepts.shape}, but "
+                f"this {type(self).__name__} needs {expected} and {expected[:1]}."
+            )
+        return Hyperplane(np.asarray(weights, np.float64), np.zeros(len(weights)) + intercepts)
+
+    @_scorer.setter
+    def _scorer(self, scorer: Scorer) -> None:
+        assert isinstance(scorer, Hyperplane)
+        self.coef_ = scorer.weights if hasattr(self, "classes_") else scorer.weights[0]
+        has_intercept = self.fit_intercept or scorer.intercepts.any()
+        self.intercept_ = scorer.intercepts if has_intercept else 0.0
+
+    def _outputs(self) -> int:
+        classes = len(getattr(self, "classes_", ()))
+        return classes if classes > 2 else 1
+
+    def _objective(self, penalty: str) -> LinearObjective:
+        """Refuse what LIBLINEAR refuses, so that code written here also runs there."""
+        is_squared, fault = self.loss.startswith("squared"), None
+        if penalty == "l1" and not is_squared:
+            fault = "is not supported"
+        elif self.dual != "auto" and (penalty == "l1" if self.dual else not is_squared):
+            fault = f"are not supported when dual={self.dual}"
+        if fault is not None:
+            raise ParameterError(
+                f"Unsupported set of arguments: The combination of penalty={penalty!r} and "
+                f"loss={self.loss!r} {fault}, Parameters: penalty={penalty!r}, loss={self.loss!r}, "
+                f"dual={self.dual!r}. Leave dual at 'auto'; penalty='l1' needs the squared loss."
+            )
+        return LinearObjective(self.loss, l1=penalty == "l1", constant=self._constant())
+
+    def _constant(self) -> float:
+        return float(self.intercept_scaling) if self.fit_intercept else 0.0
+
+    def _options(self) -> SolverOptions:
+        return SolverOptions(
+            tol=float(self.tol),
+            max_iter=int(self.max_iter),
+            deadline=time.monotonic() + (self.time_limit or math.inf),
+            threads=self._threads(),
+        )
+
+    def _publish(self, fit: LinearFit) -> list[Warning]:
+        self._scorer = fit.scorer
+        self.n_iter_, self.objective_, self.duality_gap_ = fit.steps, fit.objective, fit.gap
+        return [] if fit.shortfall is None else [ConvergenceWarning(fit.shortfall)]
+
+
+class LinearSVC(LinearMachine, ScoredClassifier):
+    """Linear support vector classification, a drop-in for `sklearn.svm.LinearSVC`.
+
+    Parameters
+    ----------
+    penalty : {"l2", "l1"}, default="l2"
+        Minimise ‖w‖²/2, or ‖w‖₁, plus C times the summed loss. "l1" needs the squared hinge.
+    loss : {"squared_hinge", "hinge"}, default="squared_hinge"
+    dual : "auto" or bool, default="auto"
+        Checked as in scikit-learn. The method is always chosen from the problem's shape.
+    tol : float, default=1e-4
+        The largest duality gap that may remain, as a share of the objective.
+    C : float, default=1.0
+        The price of margin errors.
+    multi_class : {"ovr", "crammer_singer"}, default="ovr"
+        One machine for each class against the rest, or all classes in one problem. The latter
+        ignores `penalty`, `loss` and `dual`.
+    fit_intercept : bool, default=True
+    intercept_scaling : float, default=1
+        The intercept is the penalised weight of a feature of this value. Raise it to free it.
+    class_weight : dict or "balanced", optional
+        Multiplies C for each class. A class of weight 0 is never predicted.
+    verbose : int, default=0
+        Whether to draw a progress bar on standard error.
+    random_state : int or RandomState, optional
+        Has no effect: the same data always give the same model.
+    max_iter : int, default=1000
+        The most Newton steps, or passes over the rows, for each machine.
+    n_jobs : int, optional
+        The number of threads; all cores by default. It never changes a result.
+    time_limit : float, optional
+        Seconds after which the fit stops with the model that it has, and a warning.
+
+    Attributes
+    ----------
+    coef_ : array of shape (n_classes, n_features), or (1, n_features) for two classes
+    intercept_ : array of shape (n_classes,) or (1,), or 0.0 without `fit_intercept`
+    classes_ : array of shape (n_classes,)
+    objective_ : float
+        The value of what was minimised, summed over the machines.
+    duality_gap_ : float
+        The true minimum is at most this far below `objective_`.
+    n_iter_ : int
+        The most steps that any machine took.
+
+    Examples
+    --------
+    >>> model = LinearSVC(loss="hinge").fit([[-2], [-1], [1], [2]], ["no", "no", "yes", "yes"])
+    >>> model.coef_.round(6), round(model.objective_, 6), model.duality_gap_ < 1e-9
+    (array([[1.]]), 0.5, True)
+    """
+
+    penalty: str
+    multi_class: str
+    _rules: ClassVar[dict[str, Rule]] = _LINEAR_RULES | {
+        "penalty": one_of("l1", "l2"),
+        "multi_class": one_of("ovr", "crammer_singer"),
+    }
+
+    def __init__(
+        self,
+        penalty: str = "l2",
+        loss: str = "squared_hinge",
+        *,
+        dual: bool | str = "auto",
+        tol: float = 1e-4,
+        C: float = 1.0,
+        multi_class: str = "ovr",
+        fit_intercept: bool = True,
+        intercept_scaling: float = 1,
+        class_weight: dict[Any, float] | str | None = None,
+        verbose: bool | int = 0,
+        random_state: int | np.random.RandomState | None = None,
+        max_iter: int = 1000,
+        n_jobs: int | None = None,
+        time_limit: float | None = None,
+    ) -> None:
+        keep_parameters(self, locals())
+
+    def _learn(
+        self, points: Matrix, data: LabelledRows, progress: Progress | None
+    ) -> list[Warning]:
+        if self.multi_class == "crammer_singer":
+            objective = LinearObjective("crammer_singer", constant=self._constant())
+        else:
+            objective = self._objective(self.penalty)
+        if self.class_weight == "balanced":
+            data = _balanced_by_weight(data)
+        return self._publish(
+            train_linear_classifier(
+                points, data, objective, float(self.C), self._options(), progress
+            )
+        )
+
+    def sparsify(self) -> Self:
+        """Turn `coef_` into a sparse matrix, which is smaller if most weights are 0."""
+        check_is_fitted(self)
+        as_array = get_config().get("sparse_interface") == "sparray"
+        self.coef_ = (csr_array if as_array else csr_matrix)(self.coef_)
+        return self
+
+    def densify(self) -> Self:
+        """Turn `coef_` back into an array."""
+        check_is_fitted(self)
+        self.coef_ = _written_out(self.coef_)
+        return self
+
+
+def _written_out(weights: Any) -> Any:
+    return weights.toarray() if hasattr(weights, "toarray") else weights
+
+
+def _balanced_by_weight(data: LabelledRows) -> LabelledRows:
+    """scikit-learn's `LinearSVC` sums each class's sample weights, where its `SVC` counts rows."""
+    sizes = np.bincount(data.labels, data.weights, len(data.names))
+    return replace(data, class_weights=sizes[sizes > 0].mean() / np.where(sizes > 0, sizes, np.inf))
+
+
+class LinearSVR(RegressorMixin, LinearMachine):  # type: ignore[misc]
+    """Linear support vector regression, a drop-in for `sklearn.svm.LinearSVR`.
+
+    The parameters that are not listed here are those of `LinearSVC`.
+
+    Parameters
+    ----------
+    epsilon : float, default=0.0
+        Errors up to this size cost nothing.
+    loss : {"epsilon_insensitive", "squared_epsilon_insensitive"}, default="epsilon_insensitive"
+        Minimise ‖w‖²/2 plus C times the sum of the errors beyond `epsilon`, or of their squares.
+
+    Attributes
+    ----------
+    coef_ : array of shape (n_features,)
+    intercept_ : array of shape (1,), or 0.0 without `fit_intercept`
+    objective_, duality_gap_, n_iter_
+        As for `LinearSVC`.
+
+    Examples
+    --------
+    >>> LinearSVR(C=10).fit([[0], [1], [2], [3], [4]], [1, 3, 50, 7, 9]).predict([[2]]).round(6)
+    array([5.])
+    """
+
+    epsilon: float
+    _rules: ClassVar[dict[str, Rule]] = _LINEAR_RULES | {
+        "loss": one_of("epsilon_insensitive", "squared_epsilon_insensitive")
+    }
+
+    def __init__(
+        self,
+        *,
+        epsilon: float = 0.0,
+        tol: float = 1e-4,
+        C: float = 1.0,
+        loss: str = "epsilon_insensitive",
+        fit_intercept: bool = True,
+        intercept_scaling: float = 1.0,
+        dual: bool | str = "auto",
+        verbose: bool | int = 0,
+        random_state: int | np.random.RandomState | None = None,
+        max_iter: int = 1000,
+        n_jobs: int | None = None,
+        time_limit: float | None = None,
+    ) -> None:
+        keep_parameters(self, locals())
+
+    def _fit(
+        self,
+        X: Any,
+        y: ArrayLike | None,
+        sample_weight: ArrayLike | None,
+        progress: Progress | None,
+    ) -> list[Warning]:
+        objective = replace(self._objective("l2"), epsilon=float(self.epsilon))
+        points = read_matrix(self, X, reset=True)
+        weights = read_weights(sample_weight, points.shape[0])
+        targets = read_targets(self, y, len(weights))
+        return self._publish(
+            train_linear_regressor(
+                points, targets, weights, objective, float(self.C), self._options(), progress
+            )
+        )
+
+    def predict(self, X: Any) -> Floats:
+        """Return the estimate for each row."""
+        return self._scores(X).ravel()
+
+
+def l1_min_c(
+    X: Any,
+    y: ArrayLike,
+    *,
+    loss: str = "squared_hinge",
+    fit_intercept: bool = True,
+    intercept_scaling: float = 1.0,
+) -> float:
+    """Return the largest C at which an ℓ1 penalty leaves every weight 0, as scikit-learn's does.
+
+    `loss` is "squared_hinge" for `LinearSVC`, or "log" for logistic regression. The answer does not
+    hold with class or sample weights.
+
+    Examples
+    --------
+    >>> l1_min_c([[-2], [-1], [1], [4]], [0, 0, 1, 1])
+    0.0625
+    """
+    # The checks take an estimator, and call it by its type's name.
+    call = type("l1_min_c", (BaseEstimator,), {"_rules": _L1_MIN_C_RULES})()
+    vars(call).update(loss=loss, fit_intercept=fit_intercept, intercept_scaling=intercept_scaling)
+    check_parameters(call)
+    points = read_matrix(call, X, reset=True)
+    classes, labels = read_labels(call, y, points.shape[0])
+    # At w = 0 the loss's gradient is a multiple of the signed sums of the features.
+    sums, counts = np.zeros((len(classes), points.shape[1])), np.bincount(labels)
+    membership: Any = Csr.identity(len(classes)).sparse()
+    for chunk in row_chunks(len(labels), points.size // len(labels)):
+        sums += membership[labels[chunk]].T @ points[chunk]
+    largest = float(np.abs(2 * sums - sums.sum(axis=0)).max())
+    if fit_intercept:
+        largest = max(largest, intercept_scaling * float(np.abs(2 * counts - len(labels)).max()))
+    if largest == 0:
+        raise InputError(
+            "Ill-posed l1_min_c calculation: l1 will always select zero coefficients for this data"
+        )
+    return (0.5 if loss == "squared_hinge" else 2.0) / largest

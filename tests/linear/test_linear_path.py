@@ -1,0 +1,65 @@
+"""The path over C gives the models of separate fits, and the search the scores of a plain one."""
+
+import time
+
+import numpy as np
+import pytest
+import scipy.sparse as sp
+from sklearn.model_selection import GridSearchCV, StratifiedKFold
+from sklearn.svm import LinearSVC as Liblinear
+
+from widemargin import LinearSVC
+from widemargin.learners.classifier import LabelledRows
+from widemargin.learners.linear import one_vs_rest_paths
+from widemargin.solvers.dual import SolverOptions
+from widemargin.solvers.linear import LinearObjective
+from widemargin.training.linear import tune_linear
+
+from samples import blobs
+
+
+def labelled(y):
+    return LabelledRows.unweighted(y, list(range(y.max() + 1)))
+
+
+@pytest.mark.parametrize("wide", [False, True])
+@pytest.mark.parametrize(
+    ("loss", "penalty"), [("hinge", "l2"), ("squared_hinge", "l2"), ("squared_hinge", "l1")]
+)
+def test_a_path_has_the_objectives_of_separate_fits(loss, penalty, wide):
+    X, y = blobs(3, rows=600, features=4)
+    if wide:
+        noise = sp.random_array((len(X), 2000), density=0.004, rng=0)
+        X = sp.hstack([X / 4, noise], format="csr")
+    Cs, objective = [0.01, 0.1, 1, 10], LinearObjective(loss, l1=penalty == "l1")
+
+    (path,) = one_vs_rest_paths(X, [labelled(y)], objective, Cs, SolverOptions(tol=1e-5))
+
+    alone = [LinearSVC(penalty, loss, C=C, tol=1e-5).fit(X, y).objective_ for C in Cs]
+    assert [fit.objective for fit in path] == pytest.approx(alone, rel=2e-5)
+    assert not any(fit.shortfall for fit in path)
+
+
+@pytest.mark.parametrize("classes", [2, 3])
+def test_the_search_agrees_with_a_grid_search_over_liblinear(classes):
+    X, y = blobs(classes, features=5)
+    splits, heard = list(StratifiedKFold(4).split(X, y)), []
+
+    tuned = tune_linear(X, labelled(y), splits, threads=2, progress=heard.append)
+
+    grid = GridSearchCV(Liblinear(tol=1e-10), {"C": list(tuned.accuracies)}, cv=splits).fit(X, y)
+    assert list(tuned.accuracies.values()) == pytest.approx(grid.cv_results_["mean_test_score"])
+    assert tuned.accuracies[tuned.C] == pytest.approx(grid.best_score_)
+    assert not tuned.cut_short
+    assert heard == sorted(heard)
+    assert heard[-1] == pytest.approx(1)
+
+
+def test_a_search_with_no_time_still_names_a_c():
+    X, y = blobs(rows=2000)
+    splits = list(StratifiedKFold(4).split(X, y))
+
+    tuned = tune_linear(X, labelled(y), splits, threads=1, deadline=time.monotonic())
+
+    assert tuned.cut_short
+    assert 0 < tuned.C < np.inf
