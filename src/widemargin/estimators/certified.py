@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
+from copy import copy
 from dataclasses import asdict, fields, replace
 from typing import Any, Self
 
@@ -18,8 +19,10 @@ from widemargin.certificates.geometry import CLOSE_TOLERANCE
 from widemargin.certificates.holdout import extend_to_refit
 from widemargin.certificates.request import Request
 from widemargin.certificates.seal import explaining_the_seal, split_groups, split_rows
+from widemargin.cluster.connection import is_partitioned
 from widemargin.data.arrays import Indices, Mask
 from widemargin.data.digest import digest
+from widemargin.data.row_hashes import Hashes
 from widemargin.errors import CannotCertifyError, InputError, ParameterError
 from widemargin.estimators import all_rows
 from widemargin.estimators.any_classifier import (
@@ -30,7 +33,14 @@ from widemargin.estimators.any_classifier import (
     take,
     unwrap,
 )
-from widemargin.estimators.certify import certify_on_fresh_rows, measure, read_rows, warn_of
+from widemargin.estimators.certify import (
+    certify_on_fresh_rows,
+    measure,
+    read_rows,
+    require_classifier,
+    require_no_groups,
+    warn_of,
+)
 from widemargin.estimators.fit_arguments import for_rows, name_for_groups
 from widemargin.estimators.parameters import check_parameter, seed_from
 from widemargin.estimators.reuse import has_frozen_part, is_reused
@@ -126,6 +136,7 @@ class Certified(MetaEstimatorMixin, TransparentWrapper):  # type: ignore[misc]
         Parameters
         ----------
         X, y : rows and their labels
+            From a Dask array or frame, only the sealed rows are fetched.
         groups : array of shape (n_samples,), optional
             Marks rows that are not independent, such as copies or those of one patient. Whole
             groups are sealed, and one random row of each is scored.
@@ -137,21 +148,16 @@ class Certified(MetaEstimatorMixin, TransparentWrapper):  # type: ignore[misc]
         request = Request(**{field.name: getattr(self, field.name) for field in fields(Request)})
         self._check_method(request, groups, X_unlabelled)
         seed = seed_from(check_parameter(self, "random_state"))
-        X, labels = read_rows(self.estimator, X, y)
         with all_or_nothing(self):
             self._rule: Rule | None = None
             self._columns: Indices | None = None
-            self._known_rows = hashes_of(X)
             self.sealed_rows_: Indices = np.zeros(0, np.intp)
-            if self.method in all_rows.METHODS:
-                certificate = self._fit_on_all_rows(X, labels, groups, request, fit_params)
-            elif isinstance(self.estimator, FrozenEstimator):
-                self.estimator_, self.sealed_rows_ = self.estimator, np.arange(len(labels))
-                certificate, self._rule = certify_on_fresh_rows(
-                    self.estimator, X, labels, groups, request, seed
-                )
+            if is_partitioned(X):
+                require_no_groups(groups)
+                certificate, labels = self._fit_partitions(X, y, request, seed, fit_params)
             else:
-                certificate = self._fit_sealed(X, labels, groups, request, seed, fit_params)
+                X, labels = read_rows(self.estimator, X, y)
+                certificate = self._fit_in_memory(X, labels, groups, request, seed, fit_params)
             if self.method == "disagreement":
                 certificate = self._refit(certificate, X, labels, X_unlabelled, fit_params)
             self.classes_ = getattr(self.estimator_, "classes_", np.unique(labels))
@@ -177,6 +183,47 @@ class Certified(MetaEstimatorMixin, TransparentWrapper):  # type: ignore[misc]
                 "refitted."
             )
 
+    def _fit_in_memory(
+        self,
+        X: Any,
+        labels: NDArray[Any],
+        groups: ArrayLike | None,
+        request: Request,
+        seed: int,
+        fit_params: dict[str, Any],
+    ) -> Certificate:
+        self._known_rows = hashes_of(X)
+        if self.method in all_rows.METHODS:
+            return self._fit_on_all_rows(X, labels, groups, request, fit_params)
+        if not isinstance(self.estimator, FrozenEstimator):
+            return self._fit_sealed(X, labels, groups, request, seed, fit_params)
+        self.estimator_, self.sealed_rows_ = self.estimator, np.arange(len(labels))
+        certificate, self._rule = certify_on_fresh_rows(
+            self.estimator, X, labels, groups, request, seed
+        )
+        return certificate
+
+    def _fit_partitions(
+        self, X: Any, y: ArrayLike, request: Request, seed: int, fit_params: dict[str, Any]
+    ) -> tuple[Certificate, NDArray[Any]]:
+        """Return the certificate, and the labels of the sealed rows."""
+        from widemargin.estimators.partitioned_seal import seal_partitions
+
+        require_classifier(self.estimator)
+        is_frozen = isinstance(self.estimator, FrozenEstimator)
+        if self.method != "holdout" or is_frozen or get_tags(self.estimator).input_tags.pairwise:
+            raise CannotCertifyError(
+                "On a Dask array or frame, Certified needs method='holdout' and an estimator to "
+                "fit on features. For one that is fitted already, use certify."
+            )
+        sealed = seal_partitions(X, y, fit_params, seed)
+        rows, labels = read_rows(self.estimator, sealed.X, sealed.labels)
+        self.estimator_, self.sealed_rows_ = clone(self.estimator), sealed.rows
+        self.estimator_.fit(sealed.work.pop("X"), sealed.work.pop("y"), **sealed.work)
+        self._known_rows = hashes_of(rows)
+        certificate = self._open_seal(rows, labels, sealed.repeated, request, seed, grouped=False)
+        return certificate, labels
+
     def _fit_sealed(
         self,
         X: Any,
@@ -200,19 +247,27 @@ class Certified(MetaEstimatorMixin, TransparentWrapper):  # type: ignore[misc]
         parts = for_rows(fit_params, work, rows)
         self.estimator_ = estimator.fit(self._rows(take(X, work)), labels[work], **parts)
         self.sealed_rows_, work_rows = sealed, self._known_rows[work]
-        with explaining_the_seal(grouped=codes is not None):
+        return self._open_seal(
+            take(X, sealed), labels[sealed], work_rows, request, seed, grouped=codes is not None
+        )
+
+    def _open_seal(
+        self,
+        X: Any,
+        labels: NDArray[Any],
+        work_rows: Hashes,
+        request: Request,
+        seed: int,
+        *,
+        grouped: bool,
+    ) -> Certificate:
+        """Measure the fitted estimator on the sealed rows."""
+        with explaining_the_seal(grouped=grouped):
             certificate, self._rule = measure(
-                estimator,
-                self._rows(take(X, sealed)),
-                labels[sealed],
-                request,
-                grouped=codes is not None,
-                work=work_rows,
+                self.estimator_, self._rows(X), labels, request, grouped=grouped, work=work_rows
             )
-        if has_frozen_part(estimator):
-            reused = assumptions.reused_rows(
-                is_reused(estimator, take(X, sealed), frozen_only=True)
-            )
+        if has_frozen_part(self.estimator_):
+            reused = assumptions.reused_rows(is_reused(self.estimator_, X, frozen_only=True))
             certificate = replace(
                 certificate,
                 assumptions=(*certificate.assumptions, assumptions.FROZEN_PARTS),
@@ -270,6 +325,11 @@ class Certified(MetaEstimatorMixin, TransparentWrapper):  # type: ignore[misc]
         inner = self._inner()
         if self._rule is None or self._rule.kind != "miss rate":
             return super().predict(X)
+        if is_partitioned(X):
+            from widemargin.estimators.partitioned import answers_by_partition
+
+            lazy: NDArray[Any] = answers_by_partition(copy(self).predict, X, self.classes_[:0])
+            return lazy
         return np.asarray(self.classes_)[self._rule.classes(class_scores(inner, self._rows(X)))]
 
     def accepts(self, X: Any) -> Mask:

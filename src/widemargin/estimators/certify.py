@@ -5,8 +5,10 @@ from __future__ import annotations
 import warnings
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
+import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import is_classifier
 from sklearn.utils import indexable
@@ -15,11 +17,13 @@ from widemargin.certificates import assumptions
 from widemargin.certificates.certificate import Certificate
 from widemargin.certificates.holdout import certify_holdout
 from widemargin.certificates.observed import require_known_label
+from widemargin.certificates.pooling import pooled
 from widemargin.certificates.request import Request
 from widemargin.certificates.seal import one_of_each
+from widemargin.cluster.connection import is_partitioned
 from widemargin.data.fingerprint import fingerprint
 from widemargin.data.row_hashes import Hashes
-from widemargin.errors import InputError, ParameterError, WidemarginWarning
+from widemargin.errors import CannotCertifyError, InputError, ParameterError, WidemarginWarning
 from widemargin.estimators.any_classifier import (
     hashes_of,
     observe,
@@ -50,7 +54,7 @@ def certify(
         Any fitted scikit-learn classifier or pipeline.
     X, y : rows and their labels
         They must have played no part in making or choosing the model. A row on which `predict`
-        fails counts as an error.
+        fails counts as an error. A Dask array or frame is counted partition by partition.
     delta : float, default=0.05
         The chance that the bound is too low.
     groups : array of shape (n_samples,), optional
@@ -73,17 +77,25 @@ def certify(
     <Certificate: error <= 2.1%, delta=0.05, method='holdout'>
     """
     request = Request(delta=delta, priors=priors, candidates=candidates, look=look)
-    certificate, _ = certify_on_fresh_rows(model, *read_rows(model, X, y), groups, request, seed=0)
+    if is_partitioned(X):
+        certificate = _certify_by_partition(model, X, y, groups, request)
+    else:
+        certificate, _ = certify_on_fresh_rows(model, *read_rows(model, X, y), groups, request, 0)
     warn_of(certificate)
     return replace(certificate, model_digest=fingerprint(model))
 
 
-def read_rows(model: Any, X: Any, y: ArrayLike | None) -> tuple[Any, NDArray[Any]]:
-    """Return X in a form that can be indexed, and the labels."""
+def require_classifier(model: Any) -> None:
+    """Refuse what has no error rate."""
     if not hasattr(model, "predict") or (
         hasattr(model, "__sklearn_tags__") and not is_classifier(model)
     ):
         raise ParameterError(f"Only a classifier can be certified. Got {model!r}.")
+
+
+def read_rows(model: Any, X: Any, y: ArrayLike | None) -> tuple[Any, NDArray[Any]]:
+    """Return X in a form that can be indexed, and the labels."""
+    require_classifier(model)
     (X,) = indexable(X)
     if count_rows(X) == 0:
         raise InputError("X has 0 sample(s), so there is nothing to certify on.")
@@ -100,7 +112,48 @@ def certify_on_fresh_rows(
     if groups is not None:
         rows = one_of_each(read_groups(groups, len(labels)), seed)
         X, labels = take(X, rows), labels[rows]
-    certificate, rule = measure(model, X, labels, request, grouped=groups is not None)
+    return _measure_fresh(model, X, labels, request, grouped=groups is not None)
+
+
+def require_no_groups(groups: ArrayLike | None) -> None:
+    """Refuse groups of rows that are in partitions, since one group may lie in several."""
+    if groups is not None:
+        raise CannotCertifyError(
+            "groups cannot be used with a Dask array or frame. Keep one random row of each group."
+        )
+
+
+def _certify_by_partition(
+    model: Any, X: Any, y: ArrayLike, groups: ArrayLike | None, request: Request
+) -> Certificate:
+    from widemargin.estimators.partitioned import Partitions
+
+    require_classifier(model)
+    require_no_groups(groups)
+    found = Partitions.of(X, y=y).map(partial(_certify_partition, model))
+    parts = {number: part for number, part in enumerate(found) if part is not None}
+    if not parts:
+        raise InputError("X has 0 sample(s), so there is nothing to certify on.")
+    certificate = pooled(list(parts.values()), request)
+    if hasattr(model, "classes_"):
+        met = [entry.label for entry in certificate.per_class if entry.rows]
+        require_known_label(model.classes_.tolist(), met)
+    # The partitions are much alike, so the one with the most to say speaks for all.
+    number = max(parts, key=lambda number: len(parts[number].cautions))
+    cautions = (f"In partition {number}: {caution}" for caution in parts[number].cautions)
+    return replace(certificate, cautions=tuple(cautions))
+
+
+def _certify_partition(model: Any, X: Any, y: ArrayLike) -> Certificate | None:
+    if count_rows(X) == 0 and np.size(y) == 0:
+        return None
+    return _measure_fresh(model, *read_rows(model, X, y), Request(), grouped=False)[0]
+
+
+def _measure_fresh(
+    model: Any, X: Any, labels: NDArray[Any], request: Request, *, grouped: bool
+) -> tuple[Certificate, Rule | None]:
+    certificate, rule = measure(model, X, labels, request, grouped=grouped)
     return replace(
         certificate,
         assumptions=(*certificate.assumptions, assumptions.FRESH_ROWS),
