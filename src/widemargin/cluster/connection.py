@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Iterator
-from concurrent.futures import CancelledError
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import contextmanager, suppress
 from typing import Any
 
-from widemargin.errors import WidemarginError, needing_extra
+from widemargin.errors import WidemarginError, needing_extra, printable
 
 
 class ClusterError(WidemarginError, ConnectionError):
@@ -25,15 +25,8 @@ def on_cluster(address: str, timeout: float = 5.0) -> Iterator[None]:
         from distributed import Client
     from joblib import parallel_config
 
-    try:
-        client = Client(address, timeout=timeout)
-    except (OSError, ValueError) as error:
-        cause = error if isinstance(error, ValueError) else f"no answer in {timeout:g} s"
-        raise ClusterError(
-            f"Cannot reach a Dask scheduler at {address!r}: {cause}. Give the address that "
-            "`dask scheduler` prints, such as tcp://HOST:8786, and check that it is running."
-        ) from None
-    with client:
+    _require_scheduler(address, timeout)
+    with Client(address) as client:
         try:
             client.wait_for_workers(1, timeout=timeout)
         except TimeoutError:
@@ -43,6 +36,33 @@ def on_cluster(address: str, timeout: float = 5.0) -> Iterator[None]:
             ) from None
         with parallel_config(backend="dask"):
             yield
+
+
+def _require_scheduler(address: str, timeout: float) -> None:
+    """Ask who is there. A client would wait for ever on a port that is open, but says nothing."""
+    import asyncio
+
+    from distributed import Security, rpc
+
+    async def ask() -> Any:
+        security = Security().get_connection_args("client")
+        async with asyncio.timeout(timeout), rpc(address, connection_args=security) as server:
+            return await server.identity()
+
+    try:
+        with ThreadPoolExecutor(1) as thread:  # this one may be running an event loop already
+            identity = thread.submit(asyncio.run, ask()).result()
+        if "workers" in identity:
+            return
+        cause = f"a Dask {identity['type'].lower()} is there"
+    except TimeoutError:
+        cause = f"no answer in {timeout:g} s"
+    except Exception as error:  # a malformed address, or another protocol's reply: any may come
+        cause = printable(str(error) or type(error).__name__)
+    raise ClusterError(
+        f"Cannot reach a Dask scheduler at {address!r}: {cause}. Give the address that "
+        "`dask scheduler` prints, such as tcp://HOST:8786, and check that it is running."
+    )
 
 
 def current_client() -> Any | None:

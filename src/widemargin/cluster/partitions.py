@@ -13,6 +13,7 @@ from typing import Any, TypeVar
 import dask
 import dask.array as da
 import numpy as np
+from dask.array.dispatch import concatenate_lookup
 from distributed import default_client
 from numpy.typing import NDArray
 
@@ -124,6 +125,15 @@ def collection_like(model: Any, blocks: Sequence[Any]) -> Any:
     return _array_of(blocks, None, np.empty((0, *model.shape[1:]), model.dtype))
 
 
+def joined(blocks: Sequence[Any]) -> Any:
+    """Return blocks that are in memory, arrays or frames, as one."""
+    if hasattr(blocks[0], "iloc"):
+        from dask.dataframe.dispatch import concat
+
+        return concat(list(blocks), ignore_index=True)
+    return concatenate_lookup.dispatch(type(blocks[0]))(list(blocks))
+
+
 def no_rows_of(X: Any) -> Any:
     """Return an array or a frame with X's columns."""
     return np.empty((0, X.shape[1])) if isinstance(X, da.Array) else X._meta
@@ -140,11 +150,12 @@ def _array_of(blocks: Sequence[Any], lengths: Sequence[float] | None, empty: NDA
 
 
 def _blocks(collection: Any) -> list[Any]:
-    if isinstance(collection, da.Array):
-        if collection.npartitions > collection.numblocks[0]:
-            collection = collection.rechunk(dict.fromkeys(range(1, collection.ndim), -1))
-        return list(collection.to_delayed().ravel())
-    return list(collection.to_delayed())
+    """Unoptimised, for Dask would merge a Parquet set's files in one way for X, another for y."""
+    if not isinstance(collection, da.Array):
+        return list(collection.to_delayed(optimize_graph=False))
+    if collection.npartitions > collection.numblocks[0]:
+        collection = collection.rechunk(dict.fromkeys(range(1, collection.ndim), -1))
+    return list(collection.to_delayed(optimize_graph=False).ravel())
 
 
 def _blocks_like(X: Any, count: int, name: str, values: Any) -> list[Any]:
@@ -161,8 +172,8 @@ def _blocks_like(X: Any, count: int, name: str, values: Any) -> list[Any]:
         values = values.rechunk({0: lengths})
     if len(blocks := _blocks(values)) != count:
         raise InputError(
-            f"X has {count} partitions, but {name} has {len(blocks)}. Take both from one frame, or "
-            "cut them alike."
+            f"X has {count} partitions, but {name} has {len(blocks)}. Cut them alike. If they are "
+            "columns of one frame, persist that frame and not each of them."
         )
     return blocks
 

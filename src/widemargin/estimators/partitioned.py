@@ -23,6 +23,7 @@ with needing_extra("dask"):
         answers_by_partition,
         collection_like,
         holds_numbers,
+        joined,
         no_rows_of,
     )
 
@@ -31,6 +32,7 @@ __all__ = [
     "accuracy",
     "answers_by_partition",
     "collection_like",
+    "joined",
     "no_rows_of",
     "read_partitions",
 ]

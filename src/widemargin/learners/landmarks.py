@@ -87,7 +87,7 @@ def _draw(pieces: Pieces, sizes: Indices, rng: np.random.Generator) -> list[Matr
 
 
 def _rows_at(piece: Piece, marks: Sequence[Floats | None]) -> list[Matrix]:
-    found = []
+    found: list[Matrix] = []
     for label, spots in enumerate(marks):
         rows = np.flatnonzero((piece.labels == label) & (piece.weights > 0))
         if spots is not None and len(rows):

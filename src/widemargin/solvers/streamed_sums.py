@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -169,8 +169,9 @@ class Survey:
 
 def _weighted_gram(block: Matrix, weights: Floats) -> Floats:
     rows = np.flatnonzero(weights)
-    part, factors = block[rows], weights[rows, None]
+    part: Any = block[rows]
+    factors = weights[rows, None]
     if factors.min() > 0:  # a matrix times its own transpose takes half the work
         part = part * np.sqrt(factors)
-        return np.asarray(as_dense(part.T @ part))
-    return np.asarray(as_dense((part * factors).T @ part))
+        return np.asarray(as_dense(part.T @ part), np.float64)
+    return np.asarray(as_dense((part * factors).T @ part), np.float64)

@@ -1,0 +1,260 @@
+"""Searches, fits and certificates on a real cluster of worker processes."""
+
+import logging
+import os
+import time
+
+import dask
+import dask.array as da
+import dask.dataframe as dd
+import joblib
+import numpy as np
+import pandas as pd
+import pytest
+from distributed import Client, LocalCluster, get_worker
+from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.model_selection import cross_val_score
+
+from widemargin import Certified, LowRankSVC, SVCSearch, WidemarginError, certify
+from widemargin.cluster.connection import on_cluster
+from widemargin.cluster.crew import map_shared
+from widemargin.estimators.partitioned import read_partitions
+from widemargin.learners.streamed import train_streamed_linear
+from widemargin.solvers.streamed import StreamOptions
+from widemargin.solvers.streamed_sums import Survey
+
+from samples import blobs, write_table
+
+LOCAL = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": None}
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    """Two worker processes, which their nannies start again if they die."""
+    # Stealing is Dask's own way to even out the load, and would blur the counts of bytes.
+    with (
+        dask.config.set({"distributed.scheduler.work-stealing": False}),
+        LocalCluster(
+            n_workers=2,
+            threads_per_worker=1,
+            memory_limit=0,
+            local_directory=tmp_path_factory.mktemp("dask"),
+            silence_logs=logging.CRITICAL,
+            **LOCAL,
+        ) as cluster,
+    ):
+        yield cluster
+
+
+@pytest.fixture
+def client(cluster):
+    with Client(cluster) as client:
+        client.wait_for_workers(2, timeout=120)
+        yield client
+
+
+def in_partitions(X, y, count=4):
+    rows = -(-len(y) // count)
+    return da.from_array(X, (rows, -1)), da.from_array(y, rows)
+
+
+def dying_once(function, marker, on_call):
+    """Return the function, but the first worker to call it so many times ends abruptly."""
+
+    def dying(*arguments, **keywords):
+        worker = get_worker()
+        calls = vars(worker)[marker.name] = vars(worker).get(marker.name, 0) + 1
+        if calls == on_call:
+            try:
+                marker.touch(exist_ok=False)
+                os._exit(1)
+            except FileExistsError:
+                pass
+        return function(*arguments, **keywords)
+
+    return dying
+
+
+def scores_of(search):
+    return {name: column for name, column in search.cv_results_.items() if "test_score" in name}
+
+
+@pytest.mark.parametrize(
+    ("features", "settings"),
+    [(2, {}), (150, {"Cs": [1, 10], "cache_size": 1}), (2, {"Cs": [1], "scoring": "f1_macro"})],
+)
+def test_a_search_equals_the_local_one(client, cluster, features, settings):
+    X, y = blobs(3, 210, features)
+    local, before = SVCSearch(**settings).fit(X, y), cluster.scheduler.n_tasks
+
+    with joblib.parallel_config(backend="dask"):
+        remote = SVCSearch(**settings).fit(X, y)
+
+    assert cluster.scheduler.n_tasks - before >= 5
+    np.testing.assert_equal(scores_of(remote), scores_of(local))
+    assert_array_equal(remote.decision_function(X), local.decision_function(X))
+    assert not [name for name in cluster.scheduler.worker_plugins if "widemargin" in name]
+
+
+def test_a_workers_address_is_not_taken_for_the_schedulers(client):
+    with (
+        pytest.raises(WidemarginError, match="worker is there"),
+        on_cluster(min(client.nthreads())),
+    ):
+        pass
+
+
+def test_a_search_inside_a_task_stays_on_its_worker(client):
+    (X, y), search = blobs(), SVCSearch([1, 10], [0.1])
+
+    with joblib.parallel_config(backend="dask"):
+        scores = cross_val_score(search, X, y, cv=4, n_jobs=-1)
+
+    assert_array_equal(scores, cross_val_score(search, X, y, cv=4))
+
+
+def test_the_search_behind_train_gives_the_same_model(client, cluster, run):
+    write_table("rows.csv", *blobs())
+    assert run("train", "rows.csv").status == 0
+    local, before = run.predictions("rows.wm", "rows.csv"), cluster.scheduler.n_tasks
+    os.remove("rows.wm")  # noqa: PTH107
+
+    with on_cluster(cluster.scheduler_address, timeout=60):
+        assert run("train", "rows.csv").status == 0
+
+    assert cluster.scheduler.n_tasks - before >= 5
+    pd.testing.assert_frame_equal(run.predictions("rows.wm", "rows.csv"), local)
+
+
+def test_each_worker_is_sent_the_shared_argument_once(client, tmp_path):
+    def arrive():
+        with (tmp_path / "arrivals").open("a") as log:
+            print(os.getpid(), file=log)
+        return 10
+
+    class Traveller:
+        def __reduce__(self):
+            return arrive, ()
+
+    with joblib.parallel_config(backend="dask"):
+        results = map_shared(lambda shared, item, _: shared + item, Traveller(), range(30), 1)
+
+    arrivals = [int(line) for line in (tmp_path / "arrivals").read_text().split()]
+    assert results == list(range(10, 40))
+    assert sorted(x for x in arrivals if x != os.getpid()) == sorted(client.run(os.getpid).values())
+
+
+def test_a_search_out_of_time_frees_the_workers(client):
+    def forever(estimator, X, y):
+        while len(y) > 10 and any("widemargin" in name for name in get_worker().plugins):
+            time.sleep(0.01)
+        return 1.0
+
+    with joblib.parallel_config(backend="dask"), pytest.warns(Warning, match="time.limit"):
+        SVCSearch([1], [1], scoring=forever, time_limit=0.5).fit(*blobs())
+
+    assert client.submit(abs, -1).result(timeout=120) == 1
+
+
+def test_a_search_outlives_a_worker(client, tmp_path):
+    (X, y), marker = blobs(), tmp_path / "died-searching"
+    dying = dying_once(lambda model, X, y: model.score(X, y), marker, on_call=3)
+
+    def scorer(model, X, y):
+        return dying(model, X, y) if len(y) > 10 else 0.0  # it is first tried here, on a few rows
+
+    with joblib.parallel_config(backend="dask"):
+        remote = SVCSearch([1, 10], [0.1, 1], scoring=scorer).fit(X, y)
+
+    assert marker.exists()
+    np.testing.assert_equal(scores_of(remote), scores_of(SVCSearch([1, 10], [0.1, 1]).fit(X, y)))
+
+
+def test_a_fit_outlives_a_worker_and_no_bit_changes(client, tmp_path, monkeypatch):
+    X, y = in_partitions(*blobs(3, 3000), count=10)
+    undisturbed, marker = LowRankSVC(n_landmarks=20).fit(X, y), tmp_path / "died-fitting"
+
+    def fatal_survey(*arguments):
+        return dying_once(Survey(*arguments), marker, on_call=8)
+
+    monkeypatch.setattr("widemargin.solvers.streamed.Survey", fatal_survey)
+    disturbed = LowRankSVC(n_landmarks=20).fit(X, y)
+
+    assert marker.exists()
+    assert_array_equal(disturbed.landmark_coef_, undisturbed.landmark_coef_)
+    assert_array_equal(disturbed.intercept_, undisturbed.intercept_)
+
+
+def test_a_parquet_set_gives_the_local_model_and_lazy_answers(client, tmp_path):
+    X, y = blobs(3, 3000, 4)
+    table = pd.DataFrame(X, columns=list("abcd")).assign(kind=np.array(["x", "y", "z"])[y])
+    table = table.assign(weight=np.arange(3000) % 4).sort_values("kind").iloc[:2500]
+    for number, rows in enumerate([slice(700), slice(0), slice(700, 2100), slice(2100, None)]):
+        table.iloc[rows].to_parquet(tmp_path / f"part.{number}.parquet", index=False)
+    frame, settings = dd.read_parquet(tmp_path), {"class_weight": "balanced", "tol": 1e-12}
+
+    remote, local = (
+        LowRankSVC(n_landmarks=20, **settings).fit(rows[list("abcd")], rows.kind, rows.weight)
+        for rows in (frame, table)
+    )
+
+    features, in_memory = frame[list("abcd")], table[list("abcd")]
+    scores = remote.decision_function(features)
+    assert isinstance(scores, da.Array)
+    assert_allclose(scores.compute(), local.decision_function(in_memory), atol=1e-6)
+    assert_array_equal(remote.predict(features).compute(), local.predict(in_memory))
+    assert remote.score(features, frame.kind, frame.weight) == pytest.approx(
+        local.score(in_memory, table.kind, table.weight)
+    )
+    with pytest.raises(ValueError, match="same order"):
+        remote.predict(frame[list("badc")])
+
+
+@pytest.mark.parametrize("learner", ["low-rank", "linear"])
+def test_the_rows_stay_on_the_workers(client, learner):
+    X = da.random.default_rng(0).standard_normal((200_000, 20), chunks=(50_000, 20)).persist()
+    y = (X[:, 0] + X[:, 1] ** 2 > 1).persist()
+
+    def received(dask_worker):
+        return dask_worker.transfer_outgoing_bytes_total
+
+    y.sum().compute()
+    before = sum(client.run(received).values())
+    if learner == "linear":
+        pieces, _ = read_partitions(LowRankSVC(), X, y, None)
+        assert train_streamed_linear(pieces, 1.0, StreamOptions()).shortfall is None
+    else:
+        assert LowRankSVC(n_landmarks=20).fit(X, y).score(X, y) > 0.6
+
+    assert 0 < sum(client.run(received).values()) - before < X.nbytes / 20
+
+
+@pytest.mark.parametrize("settings", [{}, {"priors": {0: 0.2, 1: 0.3, 2: 0.5}, "candidates": 3}])
+def test_a_certificate_by_partition_is_the_local_one(client, settings):
+    X, y = blobs(3, 1500)
+    model, order = LowRankSVC(n_landmarks=10).fit(X[:500], y[:500] % 2), 500 + y[500:].argsort()
+
+    remote = certify(model, *in_partitions(X[order], y[order]), 0.01, **settings)
+
+    local = certify(model, X[order], y[order], 0.01, **settings)
+    assert remote.evidence["errors"] == (model.predict(X[order]) != y[order]).sum()
+    assert vars(remote) | {"evidence": 0} == vars(local) | {"evidence": 0}
+    assert {**remote.evidence, "rows_digest": 0} == {**local.evidence, "rows_digest": 0}
+
+
+@pytest.mark.parametrize("as_frame", [False, True])
+def test_certified_fits_on_exactly_the_rows_that_it_does_not_seal(client, as_frame):
+    X, y = blobs(2, 2000)
+    weights, (rows, labels) = 1.0 + np.arange(2000) % 3, in_partitions(X, y)
+    if as_frame:
+        rows, labels = dd.from_dask_array(rows), dd.from_dask_array(labels)
+    inner = LowRankSVC(n_landmarks=10, tol=1e-12)
+
+    model = Certified(inner).fit(rows, labels, sample_weight=weights)
+
+    sealed = np.isin(np.arange(2000), model.sealed_rows_)
+    local = inner.fit(X[~sealed], y[~sealed], weights[~sealed])
+    assert_allclose(model.decision_function(X), local.decision_function(X), atol=1e-6)
+    assert model.certificate_.bound == certify(local, X[sealed], y[sealed]).bound
+    assert model.certificate_.evidence["rows"] == 600
+    assert_array_equal(model.predict(rows).compute(), local.predict(X))
