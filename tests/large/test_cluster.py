@@ -3,6 +3,7 @@
 import logging
 import os
 import time
+from pathlib import Path
 
 import dask
 import dask.array as da
@@ -13,14 +14,14 @@ import pandas as pd
 import pytest
 from distributed import Client, LocalCluster, get_worker
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn.base import clone
 from sklearn.model_selection import cross_val_score
 
-from widemargin import Certified, LowRankSVC, SVCSearch, WidemarginError, certify
+from widemargin import Certified, LinearSVC, LowRankSVC, SVCSearch, WidemarginError, certify
 from widemargin.cluster.connection import on_cluster
 from widemargin.cluster.crew import map_shared
-from widemargin.estimators.partitioned import read_partitions
-from widemargin.learners.streamed import train_streamed_linear
-from widemargin.solvers.streamed import StreamOptions
+from widemargin.estimators.in_pieces import PiecewiseClassifier
+from widemargin.estimators.streamed_linear import learn_linear_in_pieces
 from widemargin.solvers.streamed_sums import Survey
 
 from samples import blobs, write_table
@@ -51,6 +52,13 @@ def client(cluster):
     with Client(cluster) as client:
         client.wait_for_workers(2, timeout=120)
         yield client
+
+
+def linear_svc(**settings):
+    class OnDask(LinearSVC, PiecewiseClassifier):
+        _learn_in_pieces = learn_linear_in_pieces
+
+    return OnDask(**settings)
 
 
 def in_partitions(X, y, count=4):
@@ -117,7 +125,7 @@ def test_the_search_behind_train_gives_the_same_model(client, cluster, run):
     write_table("rows.csv", *blobs())
     assert run("train", "rows.csv").status == 0
     local, before = run.predictions("rows.wm", "rows.csv"), cluster.scheduler.n_tasks
-    os.remove("rows.wm")  # noqa: PTH107
+    Path("rows.wm").unlink()
 
     with on_cluster(cluster.scheduler_address, timeout=60):
         assert run("train", "rows.csv").status == 0
@@ -170,19 +178,19 @@ def test_a_search_outlives_a_worker(client, tmp_path):
     np.testing.assert_equal(scores_of(remote), scores_of(SVCSearch([1, 10], [0.1, 1]).fit(X, y)))
 
 
-def test_a_fit_outlives_a_worker_and_no_bit_changes(client, tmp_path, monkeypatch):
+@pytest.mark.parametrize("model", [LowRankSVC(n_landmarks=20), linear_svc()], ids=repr)
+def test_a_fit_outlives_a_worker_and_no_bit_changes(client, model, tmp_path, monkeypatch):
     X, y = in_partitions(*blobs(3, 3000), count=10)
-    undisturbed, marker = LowRankSVC(n_landmarks=20).fit(X, y), tmp_path / "died-fitting"
+    undisturbed, marker = clone(model).fit(X, y), tmp_path / f"died-in-{type(model).__name__}"
 
     def fatal_survey(*arguments):
         return dying_once(Survey(*arguments), marker, on_call=8)
 
     monkeypatch.setattr("widemargin.solvers.streamed.Survey", fatal_survey)
-    disturbed = LowRankSVC(n_landmarks=20).fit(X, y)
+    disturbed = clone(model).fit(X, y)
 
     assert marker.exists()
-    assert_array_equal(disturbed.landmark_coef_, undisturbed.landmark_coef_)
-    assert_array_equal(disturbed.intercept_, undisturbed.intercept_)
+    np.testing.assert_equal(disturbed._scorer.arrays(), undisturbed._scorer.arrays())
 
 
 def test_a_parquet_set_gives_the_local_model_and_lazy_answers(client, tmp_path):
@@ -210,23 +218,42 @@ def test_a_parquet_set_gives_the_local_model_and_lazy_answers(client, tmp_path):
         remote.predict(frame[list("badc")])
 
 
-@pytest.mark.parametrize("learner", ["low-rank", "linear"])
-def test_the_rows_stay_on_the_workers(client, learner):
+@pytest.mark.parametrize("model", [LowRankSVC(n_landmarks=20), linear_svc()], ids=repr)
+def test_the_rows_stay_on_the_workers(client, model):
     X = da.random.default_rng(0).standard_normal((200_000, 20), chunks=(50_000, 20)).persist()
     y = (X[:, 0] + X[:, 1] ** 2 > 1).persist()
 
-    def received(dask_worker):
+    def sent(dask_worker):
         return dask_worker.transfer_outgoing_bytes_total
 
     y.sum().compute()
-    before = sum(client.run(received).values())
-    if learner == "linear":
-        pieces, _ = read_partitions(LowRankSVC(), X, y, None)
-        assert train_streamed_linear(pieces, 1.0, StreamOptions()).shortfall is None
-    else:
-        assert LowRankSVC(n_landmarks=20).fit(X, y).score(X, y) > 0.6
+    before = sum(client.run(sent).values())
+    assert model.fit(X, y).score(X, y) > 0.6
 
-    assert 0 < sum(client.run(received).values()) - before < X.nbytes / 20
+    assert 0 < sum(client.run(sent).values()) - before < X.nbytes / 20
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{"class_weight": "balanced"}, {"loss": "hinge"}, {"penalty": "l1", "fit_intercept": False}],
+    ids=str,
+)
+def test_linear_svc_reaches_the_optimum_that_it_finds_in_memory(settings):
+    X, y = blobs(3, 900, 4)
+    rows = in_partitions(X, y)[0]
+    weights = 1.0 + y + np.arange(len(y)) % 2
+
+    model = linear_svc(**settings).fit(rows, y, weights)
+
+    best = LinearSVC(tol=1e-10, **settings).fit(X, y, weights)
+    assert -1e-6 <= model.objective_ - best.objective_ <= model.duality_gap_ + 1e-6
+    assert model.duality_gap_ <= model.tol * model.objective_
+    assert (model.predict(rows).compute() == best.predict(X)).mean() > 0.99
+
+
+def test_crammer_and_singers_machine_is_refused():
+    with pytest.raises(WidemarginError, match="multi_class='ovr'"):
+        linear_svc(multi_class="crammer_singer").fit(*in_partitions(*blobs()))
 
 
 @pytest.mark.parametrize("settings", [{}, {"priors": {0: 0.2, 1: 0.3, 2: 0.5}, "candidates": 3}])

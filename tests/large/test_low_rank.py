@@ -124,6 +124,16 @@ def test_class_weights_are_weights_on_the_classs_rows():
     assert_allclose(by_class.decision_function(X), by_row.decision_function(X), atol=1e-6)
 
 
+def test_a_class_without_weight_is_never_predicted():
+    X, y = rings(600, 4)
+
+    model = LowRankSVC(gamma=0.1, class_weight={1: 0}).fit(X, y)
+
+    assert_array_equal(
+        model.predict(3 * X), LowRankSVC(gamma=0.1).fit(X[y != 1], y[y != 1]).predict(3 * X)
+    )
+
+
 def test_the_threads_change_no_bit():
     X, y = rings(20_000, 3)
 

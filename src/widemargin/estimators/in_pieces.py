@@ -6,7 +6,7 @@ from abc import abstractmethod
 from collections.abc import Callable
 from copy import copy
 from functools import partial
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -23,6 +23,9 @@ from widemargin.progress import Progress
 
 class PiecewiseClassifier(ScoredClassifier):
     """Reads in pieces the rows that cannot be used whole, and answers Dask with lazy arrays."""
+
+    # Whether to fit in pieces to a memory map that would have to be copied to be used whole.
+    _spares_maps: ClassVar[bool] = False
 
     @abstractmethod
     def _learn_in_pieces(
@@ -42,7 +45,7 @@ class PiecewiseClassifier(ScoredClassifier):
             from widemargin.estimators.partitioned import read_partitions
 
             pieces, class_weights = read_partitions(self, X, y, sample_weight)
-        elif _is_unusable_map(X):
+        elif self._spares_maps and _is_unusable_map(X):
             _checked_spans(validate_data(self, X, reset=True, skip_check_array=True))
             weights = read_weights(sample_weight, len(X))
             self.classes_, labels, class_weights = read_classes(self, y, len(X))

@@ -13,7 +13,7 @@ from widemargin.data.pieces import Piece, Pieces
 from widemargin.errors import InputError, ParameterError
 from widemargin.kernels.kernel import Kernel
 from widemargin.learners.landmarks import choose_landmarks, independent
-from widemargin.learners.streamed import StreamedFit, sides_of
+from widemargin.learners.streamed import StreamedFit, hyperplane_of, present_classes, sides_of
 from widemargin.models.expansion import Expansion, kernel_block
 from widemargin.progress import Progress
 from widemargin.solvers.streamed import StreamedProblem, StreamOptions, solve_streamed
@@ -77,14 +77,17 @@ def train_low_rank(
             "'poly' with coef0 of at least 0."
         )
     emphasis = np.ones(pieces.classes) if class_weights is None else class_weights
-    costs = C * emphasis * sides_of(pieces, emphasis)
+    present = present_classes(pieces, emphasis)
     rng = np.random.default_rng(seed)
     chosen = choose_landmarks(pieces, landmarks, emphasis, rng, options.threads)
     chosen, gram = independent(kernel, chosen, options.threads)
     features = _KernelValues(kernel, chosen)
-    problem = StreamedProblem(features, costs, Ridge(block_diag(gram, [1.0])))
+    problem = StreamedProblem(
+        features, C * emphasis * sides_of(present), Ridge(block_diag(gram, [1.0]))
+    )
     solution = solve_streamed(problem, pieces, options, progress)
-    return StreamedFit(features.expansion(solution.weights, solution.intercepts), solution)
+    plane = hyperplane_of(solution, present)
+    return StreamedFit(features.expansion(plane.weights, plane.intercepts), solution)
 
 
 def scale_gamma_of(pieces: Pieces) -> float:

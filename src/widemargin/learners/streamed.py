@@ -7,7 +7,7 @@ from typing import Generic, Literal, TypeVar
 
 import numpy as np
 
-from widemargin.data.arrays import Floats
+from widemargin.data.arrays import Floats, Mask
 from widemargin.data.pieces import Pieces
 from widemargin.errors import InputError, ParameterError
 from widemargin.models.hyperplane import Hyperplane
@@ -57,15 +57,30 @@ class StreamedFit(Generic[_Scorer]):
         return f"Solver terminated early ({cause}).  {advice} {state}"
 
 
-def sides_of(pieces: Pieces, class_weights: Floats) -> Floats:
-    """Return, outputs by classes, 1 for the class that an output is for and -1 for the rest."""
-    if np.count_nonzero(pieces.census.weights.sum(axis=0) * class_weights) < 2:
+def present_classes(pieces: Pieces, class_weights: Floats) -> Mask:
+    """Return whether each class has any weight, or refuse weights that leave fewer than two."""
+    present: Mask = pieces.census.weights.sum(axis=0) * class_weights > 0
+    if present.sum() < 2:
         raise InputError(
             "Invalid input - all samples with positive weights belong to the same class. Check "
             "sample_weight and class_weight."
         )
-    sides = 2 * np.eye(pieces.classes) - 1
-    return sides[1:] if pieces.classes == 2 else sides
+    return present
+
+
+def sides_of(present: Mask) -> Floats:
+    """Return, outputs by classes, 1 for an output's own class, -1 for the rest, 0 if absent."""
+    sides = (2 * np.eye(len(present)) - 1) * present
+    return sides[1:] if len(present) == 2 else sides[present]
+
+
+def hyperplane_of(solution: StreamedSolution, present: Mask) -> Hyperplane:
+    """Return every class's output. An absent one scores below the others' mean, and never wins."""
+    found = np.column_stack([solution.weights, solution.intercepts])
+    if not present.all():
+        losing = found.mean(axis=0) - (np.arange(found.shape[1]) == found.shape[1] - 1)
+        found = np.where(present[:, None], found[present.cumsum() - 1], losing)
+    return Hyperplane(found[:, :-1].copy(), found[:, -1].copy())
 
 
 def train_streamed_linear(
@@ -87,7 +102,7 @@ def train_streamed_linear(
             f"and these have {pieces.features:,}. Use penalty='l2', or fit in memory."
         )
     emphasis = np.ones(pieces.classes) if class_weights is None else class_weights
-    sides = sides_of(pieces, emphasis)
+    sides = sides_of(present := present_classes(pieces, emphasis))
     if pieces.classes > 2:  # as in LIBLINEAR, a class's weight counts only in its own output
         emphasis = np.where(sides > 0, emphasis, 1.0)
     problem = StreamedProblem(
@@ -99,4 +114,4 @@ def train_streamed_linear(
         diagonal_only=wide,
     )
     solution = solve_streamed(problem, pieces, options, progress)
-    return StreamedFit(Hyperplane(solution.weights, solution.intercepts), solution)
+    return StreamedFit(hyperplane_of(solution, present), solution)
