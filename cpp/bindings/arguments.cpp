@@ -1,6 +1,7 @@
 #include "bindings/arguments.h"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 
 namespace widemargin {
@@ -30,6 +31,31 @@ Points to_points(const PointsArgument& argument) {
         "a sparse matrix has column indices out of range or out of order");
   }
   return points;
+}
+
+Kernel to_kernel(const KernelArgument& argument, const Points& points) {
+  const auto& [name, gamma, coef0, degree, origin] = argument;
+  constexpr const char* kNames[] = {"linear", "poly", "rbf", "sigmoid", "laplacian", "precomputed"};
+  const auto found = std::ranges::find(kNames, name);
+  require(found != std::end(kNames), "unknown kernel");
+  require(gamma >= 0 && degree >= 0, "gamma and degree may not be negative");
+  require(!origin || (!points.sparse() && origin->size() == points.features), "wrong origin");
+  return {static_cast<KernelKind>(found - kNames), gamma, coef0, degree, view(origin)};
+}
+
+Indices to_labels(const Array<const Index>& labels, std::size_t rows, std::size_t classes) {
+  const auto known = [&](Index label) { return static_cast<std::size_t>(label) < classes; };
+  require(
+      rows > 0 && classes > 1 && labels.size() == rows && std::ranges::all_of(view(labels), known),
+      "the labels do not match the rows and classes");
+  return view(labels);
+}
+
+Values to_weights(const Reals& weights, std::size_t rows) {
+  const auto counts = [](double weight) { return 0 < weight && std::isfinite(weight); };
+  require(weights.size() == rows && std::ranges::all_of(view(weights), counts),
+          "each row needs a finite weight above 0");
+  return view(weights);
 }
 
 }  // namespace widemargin

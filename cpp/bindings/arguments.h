@@ -17,6 +17,7 @@
 #include "kernel/points.h"
 #include "simd/dispatch.h"
 #include "support/team.h"
+#include "support/watch.h"
 
 namespace nb = nanobind;
 
@@ -31,6 +32,9 @@ using Reals = Array<const double>;
 // values (flat), rows, columns, and for CSR the row starts and the column indices.
 using PointsArgument = std::tuple<nb::ndarray<nb::ro, nb::c_contig, nb::device::cpu>, std::size_t,
                                   std::size_t, MaybeArray<std::int64_t>, MaybeArray<Index>>;
+// kind, gamma, coef0, degree, origin.
+using KernelArgument = std::tuple<std::string, double, double, int, MaybeArray<double>>;
+using Listener = std::optional<nb::callable>;
 
 inline auto exact(const char* name) { return nb::arg(name).noconvert(); }
 
@@ -49,6 +53,11 @@ std::span<const T> view(const MaybeArray<T>& array) {
 }
 
 Points to_points(const PointsArgument& argument);
+Kernel to_kernel(const KernelArgument& argument, const Points& points);
+
+// Checks that there is a class for each of some rows, and for each a weight above 0.
+Indices to_labels(const Array<const Index>& labels, std::size_t rows, std::size_t classes);
+Values to_weights(const Reals& weights, std::size_t rows);
 
 template <class T>
 nb::ndarray<nb::numpy, T> to_numpy(std::vector<T>&& values) {
@@ -78,6 +87,16 @@ void run_released(int threads, const std::function<void()>& on_beat, Work work) 
   } catch (const Interrupted&) {
     throw std::move(*interruption);
   }
+}
+
+// As `run_released`, for work(team, watch) that keeps a watch up to date.
+template <class Work>
+void run_watched(int threads, double seconds, const Listener& on_progress, Work work) {
+  Watch watch(seconds);
+  const auto tell = [&] {
+    if (on_progress) (*on_progress)(watch.done.load());
+  };
+  run_released(threads, tell, [&](Team& team) { work(team, watch); });
 }
 
 }  // namespace widemargin

@@ -10,8 +10,6 @@
 namespace widemargin {
 namespace {
 
-// kind, gamma, coef0, degree, origin.
-using KernelArgument = std::tuple<std::string, double, double, int, MaybeArray<double>>;
 // rows, linear, lower, upper, start, ridge, groups; then room for β and the gradient.
 using ProblemArgument =
     std::tuple<Array<const Index>, Reals, Reals, Reals, Reals, MaybeArray<double>,
@@ -20,16 +18,6 @@ using ProblemArgument =
 using ExpansionArgument = std::tuple<KernelArgument, PointsArgument, PointsArgument, Reals>;
 // multipliers, violation, noise, steps, why it stopped.
 using Report = std::tuple<std::pair<double, double>, double, double, std::int64_t, int>;
-
-Kernel to_kernel(const KernelArgument& argument, const Points& points) {
-  const auto& [name, gamma, coef0, degree, origin] = argument;
-  constexpr const char* kNames[] = {"linear", "poly", "rbf", "sigmoid", "laplacian", "precomputed"};
-  const auto found = std::ranges::find(kNames, name);
-  require(found != std::end(kNames), "unknown kernel");
-  require(gamma >= 0 && degree >= 0, "gamma and degree may not be negative");
-  require(!origin || (!points.sparse() && origin->size() == points.features), "wrong origin");
-  return {static_cast<KernelKind>(found - kNames), gamma, coef0, degree, view(origin)};
-}
 
 // Also appends a solution for each of `stages` penalties.
 Problem to_problem(const ProblemArgument& argument, const Points& points, std::size_t stages,

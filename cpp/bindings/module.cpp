@@ -2,8 +2,10 @@
 
 namespace widemargin {
 
+void bind_boosting(nb::module_&);
 void bind_kernel(nb::module_&);
 void bind_linear(nb::module_&);
+void bind_perceptrons(nb::module_&);
 void bind_text(nb::module_&);
 
 namespace {
@@ -19,8 +21,10 @@ std::pair<std::string, std::vector<std::string>> cpu_info() {
 
 NB_MODULE(_core, m) {
   using namespace widemargin;
+  bind_boosting(m);
   bind_kernel(m);
   bind_linear(m);
+  bind_perceptrons(m);
   bind_text(m);
   m.def("cpu_info", cpu_info);
 }

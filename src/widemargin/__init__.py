@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from widemargin.bounds.catalogue import formula, formulas, sample_size
     from widemargin.bounds.planning import rows_needed
     from widemargin.certificates.certificate import Certificate
+    from widemargin.estimators.bayes import BayesPointMachine, GaussianProcessClassifier
+    from widemargin.estimators.boosting import DOOM, AdaBoost
     from widemargin.estimators.certified import Certified
     from widemargin.estimators.certify import certify
     from widemargin.estimators.displays import (
@@ -25,11 +27,16 @@ if TYPE_CHECKING:
         MarginDisplay,
         SearchDisplay,
         SRMDisplay,
+        TreeDisplay,
     )
     from widemargin.estimators.explain import explain
+    from widemargin.estimators.gap_tolerant import GapTolerantClassifier
     from widemargin.estimators.linear import LinearSVC, LinearSVR, l1_min_c
     from widemargin.estimators.low_rank import LowRankSVC
+    from widemargin.estimators.lp_machine import LPMachine
     from widemargin.estimators.one_class import OneClassSVM
+    from widemargin.estimators.perceptron import KernelPerceptron
+    from widemargin.estimators.perceptron_tree import PerceptronTree
     from widemargin.estimators.search import SVCSearch
     from widemargin.estimators.srm import MarginSRMClassifier, SRMClassifier
     from widemargin.estimators.storage import load, save
@@ -40,8 +47,11 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 __all__ = [
+    "DOOM",
     "SVC",
     "SVR",
+    "AdaBoost",
+    "BayesPointMachine",
     "BoundaryDisplay",
     "CannotCertifyError",
     "Certificate",
@@ -49,7 +59,11 @@ __all__ = [
     "ClassBoundsDisplay",
     "ConfusionDisplay",
     "Explanation",
+    "GapTolerantClassifier",
+    "GaussianProcessClassifier",
     "ImportanceDisplay",
+    "KernelPerceptron",
+    "LPMachine",
     "LinearSVC",
     "LinearSVR",
     "LowRankSVC",
@@ -59,10 +73,12 @@ __all__ = [
     "NuSVC",
     "NuSVR",
     "OneClassSVM",
+    "PerceptronTree",
     "SRMClassifier",
     "SRMDisplay",
     "SVCSearch",
     "SearchDisplay",
+    "TreeDisplay",
     "WidemarginError",
     "WidemarginWarning",
     "capacity",
@@ -90,6 +106,15 @@ _HOMES = {
     "LinearSVR": "estimators.linear",
     "l1_min_c": "estimators.linear",
     "LowRankSVC": "estimators.low_rank",
+    "KernelPerceptron": "estimators.perceptron",
+    "GapTolerantClassifier": "estimators.gap_tolerant",
+    "LPMachine": "estimators.lp_machine",
+    "AdaBoost": "estimators.boosting",
+    "DOOM": "estimators.boosting",
+    "PerceptronTree": "estimators.perceptron_tree",
+    "BayesPointMachine": "estimators.bayes",
+    "GaussianProcessClassifier": "estimators.bayes",
+    "TreeDisplay": "estimators.displays",
     "SVCSearch": "estimators.search",
     "Certified": "estimators.certified",
     "certify": "estimators.certify",

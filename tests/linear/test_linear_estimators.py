@@ -133,7 +133,7 @@ def test_l1_min_c_is_where_the_first_weight_appears(classes, layout, intercept_s
 
     C = l1_min_c(layout(X), y, intercept_scaling=intercept_scaling)
 
-    assert C == pytest.approx(sklearn.svm.l1_min_c(X, y, intercept_scaling=intercept_scaling))
+    assert pytest.approx(sklearn.svm.l1_min_c(X, y, intercept_scaling=intercept_scaling)) == C
     for factor in (0.999, 1.001):
         model.set_params(C=factor * C).fit(X, y)
         assert (model.coef_.any() or model.intercept_.any()) == (factor > 1)

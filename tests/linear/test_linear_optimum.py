@@ -81,7 +81,11 @@ def objective(model, X, y, weights):
 
 def minimum(model, X, y, weights):
     A, b = primal(model, X, y)
-    l1, squared, costs = getattr(model, "penalty", "l2") == "l1", is_squared(model), model.C * weights
+    l1, squared, costs = (
+        getattr(model, "penalty", "l2") == "l1",
+        is_squared(model),
+        model.C * weights,
+    )
     A = sp.hstack([A, -A]) if l1 else A  # w is then a difference of two positive parts
     size, count = A.shape[1], len(y)
     diagonal = np.concatenate([np.full(size, 1.0 - l1), 2 * costs * squared])

@@ -9,12 +9,13 @@ import numpy as np
 
 from widemargin.bounds.inputs import BELOW_ONE
 from widemargin.capacity.inputs import LINEAR, read_kernel, read_matrix
-from widemargin.data.arrays import Csr, Floats, Matrix, as_sparse, in_layout_of
+from widemargin.data.arrays import Floats, Matrix, in_layout_of
 from widemargin.errors import InputError
 from widemargin.kernels.kernel import Kernel
 from widemargin.learners.ball import least_ball
 from widemargin.models.expansion import Expansion
 from widemargin.native.threads import thread_count
+from widemargin.progress import Progress
 from widemargin.solvers.dual import SolverOptions
 
 
@@ -50,18 +51,34 @@ def enclosing_ball(points: Any, kernel: Kernel = LINEAR, *, tol: float = 1e-9) -
     >>> round(enclosing_ball(np.eye(4)).radius ** 2, 6)
     0.75
     """
-    given, kernel, threads = read_matrix(points), read_kernel(kernel), thread_count(None)
-    # Far from the origin, squared distances would cancel.
-    origin = (
-        given[0].astype(np.float64)
-        if kernel.name == "linear" and isinstance(given, np.ndarray)
-        else None
-    )
-    rows: Matrix = given if origin is None else given - origin
+    options = SolverOptions(tol=BELOW_ONE.read("tol", tol), threads=thread_count(None))
+    return ball_around(read_matrix(points), read_kernel(kernel), options)
+
+
+def ball_around(
+    points: Matrix, kernel: Kernel, options: SolverOptions, progress: Progress | None = None
+) -> Ball:
+    """As `enclosing_ball`, for arguments that have been checked."""
+    rows, _ = _near_origin(points, kernel)
     kernel.require_no_overflow(rows)
-    options = SolverOptions(tol=BELOW_ONE.read("tol", tol), threads=threads)
-    weights, _ = least_ball(kernel, rows, np.arange(rows.shape[0]), kernel.diagonal(rows), options)
+    weights, _ = least_ball(
+        kernel, rows, np.arange(rows.shape[0]), kernel.diagonal(rows), options, progress
+    )
+    ball = ball_about(points, weights, kernel)
+    return replace(ball, radius=float(ball.distances(points).max()))
+
+
+def ball_about(points: Matrix, weights: Floats, kernel: Kernel) -> Ball:
+    """Return the ball of radius 0 at the weighted sum of the points."""
     used = np.flatnonzero(weights)
-    centre = Expansion(kernel, rows[used], Csr.of(as_sparse(weights[None, used])), np.zeros(1))
-    ball = Ball(0.0, weights, centre, float(centre.squared_norms(threads)[0]), origin)
-    return replace(ball, radius=float(ball.distances(given).max()))
+    rows, origin = _near_origin(points[used], kernel)
+    centre = Expansion.dense(kernel, rows, weights[None, used], np.zeros(1))
+    return Ball(0.0, weights, centre, float(centre.squared_norms(thread_count(None))[0]), origin)
+
+
+def _near_origin(points: Matrix, kernel: Kernel) -> tuple[Matrix, Floats | None]:
+    """Far from the origin, a linear kernel's squared distances would cancel."""
+    if kernel.name != "linear" or not isinstance(points, np.ndarray):
+        return points, None
+    origin = points[0].astype(np.float64)
+    return points - origin, origin

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from widemargin.capacity.least_distance import least_distance
+from widemargin.solvers.least_distance import least_distance
 
 
 def strictly_positive(rows: Sequence[Sequence[int]]) -> list[int] | None:

@@ -13,11 +13,11 @@ from widemargin.bounds.inputs import POSITIVE, between
 from widemargin.capacity.ball import enclosing_ball
 from widemargin.capacity.base import Hypotheses, Labeling, Witness
 from widemargin.capacity.inputs import LINEAR, read_kernel
-from widemargin.capacity.least_distance import least_distance
 from widemargin.capacity.shattering import Dimension, shatters, vc_dimension
 from widemargin.data.arrays import Floats
 from widemargin.kernels.kernel import Kernel
 from widemargin.models.expansion import kernel_block
+from widemargin.solvers.least_distance import least_distance
 
 # A margin or a radius that is met to nine digits is met, so that exact cases come out right.
 _LEEWAY = 1e-9

@@ -19,6 +19,7 @@ from widemargin.cli.flags import (
     Share,
     Texts,
 )
+from widemargin.models.learner_names import LearnerName
 
 app = App(
     name="widemargin",
@@ -47,8 +48,10 @@ def train(
     target: str | None = None,
     output: Output = None,
     report: Path | None = None,
+    learner: LearnerName | None = None,
     seed: Seed = 0,
     time_limit: Seconds = None,
+    scheduler: str | None = None,
     json: bool = False,
     claim: Claim = _PLAIN,
     columns: Columns = _AS_FOUND,
@@ -71,18 +74,75 @@ def train(
         Where to save the model. The default is the file's name with .wm, in this folder.
     report
         Where to write an HTML report too.
+    learner
+        The default is an SVM: exact, low-rank or linear, as the size and the time allow.
     seed
         Chooses the sealed rows. Trying several and keeping the best voids the certificate.
     time_limit
         Seconds for tuning and training. Less time may give a worse model, never a false bound.
+    scheduler
+        The address of a Dask scheduler, on whose workers to tune.
     json
         Print the result as JSON.
     """
-    from widemargin.cli.train import Outputs, default_output, train_file
+    from widemargin.cli.train import Job, Outputs, default_output
 
     outputs = Outputs(output or default_output(file), report, json)
-    wishes = columns.wishes(target, claim.groups)
-    train_file(file, dialect.options(), wishes, claim.request(), outputs, seed, time_limit)
+    job = Job(outputs, claim.request(), seed, time_limit, learner)
+    job.on_file(file, dialect.options(), columns.wishes(target, claim.groups), scheduler)
+
+
+@app.command(sort_key=2.5)
+def compare(
+    file: Data,
+    /,
+    *,
+    target: str | None = None,
+    output: Output = None,
+    report: Path | None = None,
+    learner: list[LearnerName] | None = None,
+    seed: Seed = 0,
+    time_limit: Seconds = None,
+    scheduler: str | None = None,
+    json: bool = False,
+    claim: Claim = _PLAIN,
+    columns: Columns = _AS_FOUND,
+    dialect: Dialect = _ANY_DIALECT,
+) -> None:
+    """Try every learner on a table, then certify and save the best.
+
+    ```
+    widemargin compare table.csv
+    widemargin compare table.csv --learner svm --learner adaboost
+    ```
+
+    Parameters
+    ----------
+    file
+        The rows, in any format that train reads.
+    target
+        The column to predict, by name or by number. The default is the last.
+    output
+        Where to save the winner. The default is the file's name with .wm, in this folder.
+    report
+        Where to write an HTML report on it too.
+    learner
+        A learner to try. Repeat the flag for several. The default is all.
+    seed
+        Chooses the sealed rows. Trying several and keeping the best voids the certificate.
+    time_limit
+        Seconds for all the learners together.
+    scheduler
+        The address of a Dask scheduler, on whose workers to run the learners.
+    json
+        Print the result as JSON.
+    """
+    from widemargin.cli.compare import Comparison
+    from widemargin.cli.train import Outputs, default_output
+
+    outputs = Outputs(output or default_output(file), report, json)
+    job = Comparison(outputs, claim.request(), seed, time_limit, learners=learner or ())
+    job.on_file(file, dialect.options(), columns.wishes(target, claim.groups), scheduler)
 
 
 @app.command(sort_key=2)

@@ -2,8 +2,7 @@
 
 from sklearn.datasets import load_digits
 
-from widemargin.certificates.request import Request
-from widemargin.cli.train import Outputs, train_rows
+from widemargin.cli.train import Job, Outputs
 from widemargin.tables.frames import table_of
 from widemargin.training.prepare import Wishes
 
@@ -14,4 +13,4 @@ def run_demo(outputs: Outputs) -> None:
     digits = load_digits()
     columns = dict(zip(digits.feature_names, digits.data.T, strict=True), digit=digits.target)
     table = table_of(columns, "handwritten digits (Alpaydin and Kaynak, UCI)")
-    train_rows(table, Wishes(), Request(), outputs, [])
+    Job(outputs).on_rows(table, Wishes(), [])

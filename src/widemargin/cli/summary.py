@@ -13,7 +13,7 @@ from widemargin.cli.console import print_json, warn
 from widemargin.errors import printable
 from widemargin.formats.container import read_container
 from widemargin.formats.model_file import dossier_from
-from widemargin.report.facts import fact_lines, facts_of
+from widemargin.report.facts import fact_lines, facts_of, outline_of
 
 _TITLE = 9
 
@@ -34,7 +34,10 @@ def inspect_file(path: Path, *, as_json: bool) -> None:
         ("File", f"{path}, format version {version}{origin}"),
         *fact_lines(dossier, whole=True),
     ]
-    print_result(facts, lines, dossier, as_json=as_json)
+    outline = outline_of(dossier.model)
+    print_result({**facts, "tree": outline and outline.text()}, lines, dossier, as_json=as_json)
+    if outline is not None and not as_json:
+        print("", *map(printable, outline.text().split("\n")), sep="\n")
 
 
 def print_result(

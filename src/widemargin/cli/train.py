@@ -1,23 +1,34 @@
-"""The train command."""
+"""The train command, and all that compare has in common with it."""
+
+from __future__ import annotations
 
 import time
-from dataclasses import dataclass
+from collections.abc import Iterator
+from contextlib import nullcontext
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
+from widemargin.certificates.dossier import Dossier
 from widemargin.certificates.request import Request
 from widemargin.cli.console import bar_on_terminal, warning_of
 from widemargin.cli.report import report_writer
 from widemargin.cli.summary import print_result
+from widemargin.cluster.connection import on_cluster
 from widemargin.errors import InputError, ParameterError
-from widemargin.formats.data_file import read_whole
+from widemargin.formats.data_file import is_big_table, read_pieces, read_whole
 from widemargin.formats.files import require_writable
 from widemargin.formats.model_file import save_dossier
 from widemargin.formats.options import ReadOptions
+from widemargin.learners.means import Means
+from widemargin.models.learner_names import LearnerName
 from widemargin.native.threads import thread_count
+from widemargin.progress import Progress
 from widemargin.report.facts import fact_lines, facts_of
-from widemargin.training.fitting import Budget
+from widemargin.tables.table import Table
+from widemargin.training.big_file import Reader, sample_of, with_rest
 from widemargin.training.intake import Rows
-from widemargin.training.prepare import Wishes, prepare
+from widemargin.training.prepare import Prepared, Wishes, prepare
 from widemargin.training.run import train_certified
 
 
@@ -39,61 +50,95 @@ class Outputs:
             report_writer()
 
 
+@dataclass
+class Job:
+    """Trains one learner. With none named, it is the kind of SVM that suits the data's size."""
+
+    outputs: Outputs
+    request: Request = field(default_factory=Request)
+    seed: int = 0
+    time_limit: float | None = None
+    learner: LearnerName | None = None
+
+    def on_file(
+        self, file: Path, options: ReadOptions, wishes: Wishes, scheduler: str | None
+    ) -> None:
+        """Read the file, and do the job on it."""
+        self.outputs.require_possible(file)
+        with nullcontext() if scheduler is None else on_cluster(scheduler):
+            # A group must be sealed whole, which takes all the rows at once.
+            if wishes.groups is not None or not is_big_table(file, options):
+                self.on_rows(read_whole(file, options), wishes, options.cautions)
+                return
+
+            def read(
+                progress: Progress | None, cautions: list[str] | None = None
+            ) -> Iterator[Table]:
+                own = replace(options, at_once=False, cautions=[] if cautions is None else cautions)
+                return (
+                    piece for piece in read_pieces(file, own, progress) if isinstance(piece, Table)
+                )
+
+            with bar_on_terminal("Reading") as progress:
+                rows, total = sample_of(read(progress, options.cautions), self.seed)
+            self.on_rows(
+                rows, wishes, options.cautions, (read, total) if total > len(rows) else None
+            )
+
+    def on_rows(
+        self,
+        rows: Rows,
+        wishes: Wishes,
+        cautions: list[str],
+        whole: tuple[Reader, int] | None = None,
+    ) -> None:
+        """Train, write what is asked for, and print it. The rows may be a sample of a `whole`."""
+        began, outputs = time.monotonic(), self.outputs
+        with warning_of(cautions):
+            prepared = prepare(rows, wishes, self.seed, cautions)
+            prepared = prepared if whole is None else with_rest(prepared, *whole, cautions)
+            with bar_on_terminal("Training") as progress:
+                means = Means(seed=self.seed, threads=thread_count(None), progress=progress)
+                try:
+                    dossier = self._train(prepared, means, cautions)
+                except InputError as error:
+                    named = str(error).startswith(rows.source)
+                    raise InputError(str(error) if named else f"{rows.source}: {error}") from None
+        seconds = time.monotonic() - began
+        if outputs.model is not None:
+            save_dossier(outputs.model, dossier)
+        if outputs.report is not None:
+            report_writer()(outputs.report, dossier, rows, prepared.data)
+
+        written = {"model": outputs.model, "report": outputs.report}
+        facts = {
+            "data": rows.source,
+            **{name: path and str(path) for name, path in written.items()},
+            **facts_of(dossier),
+            "seconds": seconds,
+            "warnings": cautions,
+        }
+        sampled = f", read in pieces; the columns are as in a sample of {len(rows):,} rows" * bool(
+            whole
+        )
+        lines = [
+            ("Data", rows.source + sampled),
+            *fact_lines(dossier),
+            ("Time", f"{seconds:.1f} s"),
+        ]
+        lines += [("Saved", str(path)) for path in written.values() if path is not None]
+        self._print(facts, lines, dossier)
+
+    def _train(self, prepared: Prepared, means: Means, cautions: list[str]) -> Dossier:
+        return train_certified(
+            prepared, self.request, self.learner, self.time_limit, means, cautions
+        )
+
+    def _print(self, facts: dict[str, Any], lines: list[tuple[str, str]], dossier: Dossier) -> None:
+        print_result(facts, lines, dossier, as_json=self.outputs.as_json)
+
+
 def default_output(file: Path) -> Path:
     """Return the data file's name with .wm, in this folder."""
     is_stream = str(file) == "-" or str(file).startswith("/dev/")
     return Path("model.wm" if is_stream else Path(file.name.removesuffix(".gz")).stem + ".wm")
-
-
-def train_file(
-    file: Path,
-    options: ReadOptions,
-    wishes: Wishes,
-    request: Request,
-    outputs: Outputs,
-    seed: int,
-    time_limit: float | None,
-) -> None:
-    """Read the file and do the main job on it."""
-    outputs.require_possible(file)
-    train_rows(
-        read_whole(file, options), wishes, request, outputs, options.cautions, seed, time_limit
-    )
-
-
-def train_rows(
-    rows: Rows,
-    wishes: Wishes,
-    request: Request,
-    outputs: Outputs,
-    cautions: list[str],
-    seed: int = 0,
-    time_limit: float | None = None,
-) -> None:
-    """Train, write what is asked for, and print the result."""
-    began, threads = time.monotonic(), thread_count(None)
-    with warning_of(cautions):
-        prepared = prepare(rows, wishes, seed, cautions)
-        with bar_on_terminal("Training") as progress:
-            budget = Budget(seed=seed, threads=threads, time_limit=time_limit, progress=progress)
-            try:
-                dossier = train_certified(prepared, request, budget, cautions)
-            except InputError as error:
-                raise InputError(f"{rows.source}: {error}") from None
-    seconds = time.monotonic() - began
-    if outputs.model is not None:
-        save_dossier(outputs.model, dossier)
-    if outputs.report is not None:
-        report_writer()(outputs.report, dossier, rows, prepared.data)
-
-    written = {"model": outputs.model, "report": outputs.report}
-    facts = {
-        "data": rows.source,
-        **{name: path and str(path) for name, path in written.items()},
-        **facts_of(dossier),
-        "seconds": seconds,
-        "warnings": cautions,
-    }
-    lines = [("Data", rows.source), *fact_lines(dossier), ("Time", f"{seconds:.1f} s")]
-    lines += [("Saved", str(path)) for path in written.values() if path is not None]
-    print_result(facts, lines, dossier, as_json=outputs.as_json)

@@ -111,6 +111,15 @@ def in_layout_of(model: Matrix, matrix: Matrix) -> Matrix:
     return as_dense(matrix) if isinstance(model, np.ndarray) else as_sparse(matrix)
 
 
+def stacked(top: Matrix, bottom: Matrix) -> Matrix:
+    """Return the rows of both, in the layout of the first."""
+    if isinstance(top, np.ndarray):
+        return np.vstack([top, as_dense(bottom)])
+    from scipy.sparse import vstack
+
+    return vstack([top, as_sparse(bottom)], "csr")
+
+
 def in_fastest_layout(matrix: Matrix) -> Matrix:
     """Return the matrix dense or sparse, whichever is quicker, but never in a larger form."""
     rows, columns = matrix.shape

@@ -18,6 +18,7 @@ from widemargin.data.row_hashes import Hashes, hash_objects, hash_rows
 from widemargin.errors import InputError, ParameterError
 from widemargin.estimators.classifier import KernelClassifier
 from widemargin.estimators.inputs import count_rows
+from widemargin.estimators.scored import ScoredClassifier
 
 _ROW_FAULTS = (ValueError, LookupError, ArithmeticError)
 
@@ -88,7 +89,8 @@ def transformed(transformers: list[Any], X: Any) -> Any:
 def class_scores(model: Any, X: Any) -> Floats:
     """Return rows by classes, higher where the class is likelier."""
     transformers, final = unwrap(model)
-    if isinstance(final, KernelClassifier):  # margins grade a row more finely than votes do
+    # Margins grade a row more finely than votes do.
+    if isinstance(final, KernelClassifier | ScoredClassifier):
         return final._class_margins(transformed(transformers, X))
     if (
         hasattr(model, "decision_function")

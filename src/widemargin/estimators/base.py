@@ -22,10 +22,10 @@ from sklearn.utils import Tags
 from widemargin.data.arrays import Floats, Matrix, as_dense, weighted_sums
 from widemargin.errors import ParameterError, WidemarginWarning
 from widemargin.estimators.inputs import call_kernel, count_rows, read_matrix, read_weights
+from widemargin.estimators.kernel_choice import kernel_of
 from widemargin.estimators.parameters import check_parameter, check_parameters
 from widemargin.estimators.state import all_or_nothing
 from widemargin.kernels.gram import require_square, shows_indefinite
-from widemargin.kernels.kernel import Kernel, scale_gamma
 from widemargin.learners.trainer import Trainer
 from widemargin.learners.warm_start import WarmStart
 from widemargin.models.support import SupportModel
@@ -106,7 +106,7 @@ class KernelMachine(BaseEstimator, ABC):  # type: ignore[misc]
         )
         points = self._read_training_points(X)
         weights = read_weights(sample_weight, points.shape[0])
-        trainer = Trainer(self._resolve_kernel(points), points, options)
+        trainer = Trainer(kernel_of(self, points), points, options)
         model = self._learn(trainer, y, weights, progress)
 
         function = (self.kernel, X) if callable(self.kernel) else None
@@ -141,17 +141,6 @@ class KernelMachine(BaseEstimator, ABC):  # type: ignore[misc]
             return read_matrix(self, X, reset=True)
         require_square(gram)
         return gram
-
-    def _resolve_kernel(self, points: Matrix) -> Kernel:
-        if not isinstance(self.kernel, str) or self.kernel == "precomputed":
-            return Kernel("precomputed")
-        if self.kernel == "linear":
-            return Kernel("linear")
-        if isinstance(self.gamma, str):
-            gamma = scale_gamma(points) if self.gamma == "scale" else 1 / points.shape[1]
-        else:
-            gamma = float(self.gamma)
-        return Kernel(self.kernel, gamma, float(self.coef0), int(self.degree))
 
     def _warm_start(self, rows: int, machines: int) -> WarmStart | None:
         """Return the last fit as a start, if that is wanted and it has the same shape."""

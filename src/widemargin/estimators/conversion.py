@@ -12,7 +12,7 @@ from sklearn.preprocessing import MaxAbsScaler, MinMaxScaler, RobustScaler, Stan
 from sklearn.utils.validation import check_is_fitted
 
 from widemargin.data.arrays import Floats, Indices
-from widemargin.data.row_hashes import hash_rows
+from widemargin.data.row_hashes import Hashes, hash_rows
 from widemargin.data.scaling import Scaler
 from widemargin.data.schema import Column, Inputs, Positions, Schema
 from widemargin.data.words import spelling_with
@@ -25,7 +25,7 @@ from widemargin.estimators.loaded import Loaded
 from widemargin.estimators.one_class import OneClassSVM
 from widemargin.estimators.scored import ScoredEstimator
 from widemargin.estimators.wrapper import Wrapper
-from widemargin.models.model import Model
+from widemargin.models.model import Model, Scorer, kept_points
 
 SCALERS = (MaxAbsScaler, MinMaxScaler, RobustScaler, StandardScaler)
 
@@ -61,8 +61,7 @@ def as_model(estimator: Any) -> Model:
     if isinstance(estimator, KernelMachine):
         return _machine(estimator)
     if isinstance(estimator, ScoredEstimator):
-        check_is_fitted(estimator)
-        return replace(estimator._plain(), inputs=_inputs(estimator))
+        return _scored(estimator)
     raise UnsupportedError(
         f"{type(estimator).__module__.partition('.')[0]}'s {type(estimator).__name__}"
     )
@@ -80,9 +79,9 @@ def _machine(machine: KernelMachine) -> Model:
     if machine._fitted.function is not None:
         raise UnsupportedError("a kernel function (use kernel='precomputed')")
     task: Any = "novelty" if isinstance(machine, OneClassSVM) else "regression"
-    model = Model(task=task, inputs=_inputs(machine), scaler=None, scorer=scorer)
-    if scorer.kernel.name not in ("linear", "precomputed"):
-        model = replace(model, known_rows=np.unique(hash_rows(scorer.vectors)))
+    model = Model(
+        task=task, inputs=_inputs(machine), scaler=None, scorer=scorer, known_rows=_rows_in(scorer)
+    )
     if not isinstance(machine, KernelClassifier):
         return model
     by_chance = machine.decision_rule == "probability" and machine._calibration is not None
@@ -94,6 +93,19 @@ def _machine(machine: KernelMachine) -> Model:
         decision="probability" if by_chance else "scores" if by_score else "vote",
         calibration=machine._calibration,
     )
+
+
+def _scored(estimator: ScoredEstimator) -> Model:
+    check_is_fitted(estimator)
+    model = replace(estimator._plain(), inputs=_inputs(estimator))
+    if not isinstance(model.scorer, Scorer):
+        raise UnsupportedError("a weak learner of your own (the built-in trees have max_depth)")
+    return replace(model, known_rows=_rows_in(model.scorer))
+
+
+def _rows_in(scorer: Scorer) -> Hashes:
+    vectors = kept_points(scorer)
+    return np.zeros(0, np.uint64) if vectors is None else np.unique(hash_rows(vectors))
 
 
 def _certified(wrapper: Certified) -> Model:
@@ -118,7 +130,8 @@ def _behind(step: Any, model: Model) -> Model:
         columns, offsets, spreads = inner.columns, offsets[inner.columns], spreads[inner.columns]
         offsets = offsets if inner.offsets is None else offsets + spreads * inner.offsets
         spreads = spreads * inner.spreads
-    stays_sparse = not offsets.any() and not isinstance(model.scorer.vectors, np.ndarray)
+    wants_dense = isinstance(kept_points(model.scorer), np.ndarray)
+    stays_sparse = not offsets.any() and not wants_dense
     scaler = Scaler(columns, spreads, None if stays_sparse else offsets)
     return replace(model, inputs=_inputs(step), scaler=scaler, known_rows=model.known_rows[:0])
 

@@ -21,12 +21,15 @@ from widemargin.estimators.certified import Certified
 from widemargin.estimators.conversion import UnsupportedError, as_model
 from widemargin.estimators.inputs import read_labels, read_targets
 from widemargin.estimators.loaded import Loaded, as_classes, read_features
+from widemargin.estimators.provenance import provenance_of
 from widemargin.estimators.search import SVCSearch
 from widemargin.models.history import Attempt
 from widemargin.models.model import Model
 from widemargin.native.threads import thread_count
+from widemargin.report.facts import outline_of
 from widemargin.report.findings import own_margins
 from widemargin.report.importance import Importance, importance_of
+from widemargin.report.outline import Outline
 from widemargin.report.picture import Picture, picture_of
 
 if TYPE_CHECKING:
@@ -87,7 +90,15 @@ class BoundaryDisplay(Display):
         """Plot a fitted classifier among its training rows."""
         (model, data), threads = _read(estimator, X, y), thread_count(None)
         points, labels = model.points(data.features), places_in(model.classes, data.labels)
-        return cls(picture_of(model, points, labels, np.ones(len(labels), bool), threads)).plot(ax)
+        return cls(
+            picture_of(
+                model,
+                points,
+                labels,
+                np.full(len(labels), provenance_of(estimator).is_svm),
+                threads,
+            )
+        ).plot(ax)
 
     def _draw(self, figures: ModuleType) -> None:
         figures.draw_picture(self.ax_, self._picture)
@@ -155,7 +166,7 @@ class ClassBoundsDisplay(Display):
 class SearchDisplay(Display):
     """A heat map of the score at each C and gamma, with the chosen setting framed."""
 
-    def __init__(self, attempts: Sequence[Attempt], best: tuple[float, float]) -> None:
+    def __init__(self, attempts: Sequence[Attempt], best: Mapping[str, float]) -> None:
         if not attempts:
             raise ParameterError("The search had no time to judge any setting.")
         self._attempts, self._best = attempts, best
@@ -166,19 +177,18 @@ class SearchDisplay(Display):
         search = last_step(estimator)
         search = last_step(search._inner()) if isinstance(search, Certified) else search
         if isinstance(search, Loaded) and (history := search._dossier.history):
-            return cls(history.attempts, (history.C, search._model.scorer.kernel.gamma)).plot(ax)
+            return cls(history.attempts, history.settings).plot(ax)
         if not isinstance(search, SVCSearch) or not hasattr(search, "cv_results_"):
             raise ParameterError("This needs a fitted SVCSearch, or a model from widemargin train.")
         results, metric = search.cv_results_, "score"
         metric = metric if "mean_test_score" in results else str(search.refit)
         folds = np.array([results[f"split{k}_test_{metric}"] for k in range(search.n_splits_)]).T
         attempts = [
-            Attempt(setting["C"], setting.get("gamma", 0.0), float(tried.mean()), len(tried))
+            Attempt(dict(setting), float(tried.mean()), len(tried))
             for setting, scores in zip(results["params"], folds, strict=True)
             if (tried := scores[~np.isnan(scores)]).size
         ]
-        best = search.best_params_["C"], search.best_params_.get("gamma", 0.0)
-        return cls(attempts, best).plot(ax)
+        return cls(attempts, search.best_params_).plot(ax)
 
     def _draw(self, figures: ModuleType) -> None:
         figures.draw_search(self.ax_, self._attempts, self._best, "Score")
@@ -199,6 +209,36 @@ class SRMDisplay(Display):
 
     def _draw(self, figures: ModuleType) -> None:
         figures.draw_structural_risk(self.ax_, self.table, self.best)
+
+
+class TreeDisplay(Display):
+    """The top `max_depth` levels of a perceptron tree, with the largest terms of each condition."""
+
+    def __init__(self, outline: Outline, max_depth: int = 3) -> None:
+        self._outline, self.max_depth = outline, max_depth
+
+    @classmethod
+    def from_estimator(
+        cls,
+        estimator: Any,
+        *,
+        feature_names: Sequence[str] | None = None,
+        max_depth: int = 3,
+        ax: Axes | None = None,
+    ) -> Self:
+        """Plot a fitted `PerceptronTree`, wrapped or not, or a tree from `train`.
+
+        Behind scalers, its conditions are in the units of the rows as given.
+        """
+        model = as_model(estimator)
+        if (outline := outline_of(model, feature_names)) is None:
+            raise ParameterError("This plot needs a fitted PerceptronTree.")
+        return cls(outline, max_depth).plot(ax)
+
+    def _draw(self, figures: ModuleType) -> None:
+        from widemargin.report.tree_figure import draw_tree
+
+        draw_tree(self.ax_, self._outline, self.max_depth)
 
 
 def _read(

@@ -24,6 +24,7 @@ from widemargin.estimators.classifier import KernelClassifier
 from widemargin.estimators.inputs import read_matrix
 from widemargin.estimators.loaded import LoadedClassifier, as_classes
 from widemargin.estimators.provenance import provenance_of
+from widemargin.estimators.scored import ScoredClassifier
 from widemargin.explanation.applying import explain_model
 from widemargin.explanation.dossiers import explain_dossier, places_of
 from widemargin.explanation.result import Explanation
@@ -94,12 +95,15 @@ def explain_some(
     explanation = explain_model(
         plain, points, places, provenance, certificate, request, threads, only
     )
-    support = {"support_vectors": len(inner.support_)} if hasattr(inner, "support_") else {}
+    has_support = provenance.is_svm and hasattr(inner, "support_")
+    support = {"support_vectors": len(inner.support_)} if has_support else {}
     return replace(explanation, measurements={**explanation.measurements, **support})
 
 
 def _plain_model(classifier: Any, X: Any) -> tuple[Model, Matrix]:
     """Return the classifier as a model of its own points, and those."""
+    if isinstance(classifier, ScoredClassifier):
+        return classifier._plain(), classifier._read_rows(X)
     by_chance = False
     if isinstance(classifier, KernelClassifier):
         scorer, points = classifier._model().scorer, classifier._read_rows(X)

@@ -23,4 +23,5 @@ def own_provenance(classifier: Any, rows: int | None) -> Provenance:
         learnt=tuple(reason for reason, holds in faults.items() if holds),
         penalties=tuple(cost if math.isfinite(cost) else None for cost in costs),
         rows=rows,
+        learner=getattr(classifier, "_learner", "svm"),
     )

@@ -17,7 +17,7 @@ from widemargin.data.arrays import canonical_csr
 from widemargin.data.digest import matrix_arrays
 from widemargin.estimators.conversion import UnsupportedError
 from widemargin.formats.container import Arrays, require
-from widemargin.formats.model_file import sparse_in
+from widemargin.formats.stored_arrays import sparse_in
 
 _SPLITTERS = {
     name: getattr(model_selection, name)

@@ -57,6 +57,8 @@ NONE = Rule("None", lambda x: x is None)
 BOOLEAN = Rule("a bool", lambda x: isinstance(x, bool | np.bool_))
 POSITIVE = number("(0.0, inf)", lambda x: 0 < x < math.inf)
 NOT_NEGATIVE = number("[0.0, inf)", lambda x: 0 <= x < math.inf)
+COUNT = integer("in the range [1, inf)", lambda x: x >= 1)
+SHARE = number("(0.0, 1.0)", lambda x: 0 < x < 1)
 
 RULES: dict[str, Rule] = {
     "C": number("(0.0, inf]", lambda x: x > 0),
@@ -88,7 +90,7 @@ RULES: dict[str, Rule] = {
     "gammas": list_of(NOT_NEGATIVE) | NONE,
     "criterion": one_of("cv", "span", "radius-margin", "bound"),
     "refit": BOOLEAN | Rule("a str", lambda x: isinstance(x, str)),
-    "delta": number("(0.0, 1.0)", lambda x: 0 < x < 1),
+    "delta": SHARE,
     "method": one_of("holdout", "disagreement", "support-vectors", "pac-bayes"),
 }
 

@@ -14,6 +14,7 @@ from widemargin.estimators.certified import Certified
 from widemargin.estimators.classifier import KernelClassifier
 from widemargin.estimators.loaded import Loaded
 from widemargin.estimators.own_provenance import own_provenance
+from widemargin.estimators.scored import ScoredClassifier
 from widemargin.estimators.search import SVCSearch
 from widemargin.estimators.srm import StructuralRiskMinimiser
 from widemargin.models.provenance import Provenance
@@ -26,7 +27,7 @@ def provenance_of(estimator: Any) -> Provenance:
     """
     if isinstance(estimator, Loaded):
         return estimator._dossier.provenance
-    if isinstance(estimator, KernelClassifier):
+    if isinstance(estimator, KernelClassifier | ScoredClassifier):
         return estimator._provenance
     if isinstance(estimator, Pipeline):
         *steps, last = steps_of(estimator)

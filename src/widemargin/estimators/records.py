@@ -17,11 +17,20 @@ from sklearn.pipeline import Pipeline
 from widemargin.certificates.certificate import Certificate
 from widemargin.data.arrays import Csr
 from widemargin.estimators.base import Fitted, KernelMachine
+from widemargin.estimators.bayes import BayesPointMachine, GaussianProcessClassifier
+from widemargin.estimators.boosting import DOOM, AdaBoost
 from widemargin.estimators.certified import Certified
 from widemargin.estimators.classifier import KernelClassifier
 from widemargin.estimators.conversion import SCALERS, UnsupportedError
+from widemargin.estimators.gap_tolerant import GapTolerantClassifier
+from widemargin.estimators.linear import LinearSVC, LinearSVR
+from widemargin.estimators.low_rank import LowRankSVC
+from widemargin.estimators.lp_machine import LPMachine
 from widemargin.estimators.one_class import OneClassSVM
 from widemargin.estimators.packing import Packer, unpack
+from widemargin.estimators.perceptron import KernelPerceptron
+from widemargin.estimators.perceptron_tree import PerceptronTree
+from widemargin.estimators.scored import ScoredEstimator
 from widemargin.estimators.search import SVCSearch
 from widemargin.estimators.srm import MarginSRMClassifier, SRMClassifier
 from widemargin.estimators.svc import SVC, NuSVC
@@ -29,6 +38,7 @@ from widemargin.estimators.svr import SVR, NuSVR
 from widemargin.estimators.wrapper import Wrapper
 from widemargin.formats.container import Arrays, require
 from widemargin.formats.typed_json import checked
+from widemargin.models.expansion import Expansion
 from widemargin.models.model import Model
 from widemargin.models.provenance import UNKNOWN, Provenance
 from widemargin.models.rule import Rule
@@ -42,6 +52,17 @@ _CLASSES: dict[str, Any] = {
         SVR,
         NuSVR,
         OneClassSVM,
+        LinearSVC,
+        LinearSVR,
+        LowRankSVC,
+        KernelPerceptron,
+        GapTolerantClassifier,
+        LPMachine,
+        AdaBoost,
+        DOOM,
+        PerceptronTree,
+        BayesPointMachine,
+        GaussianProcessClassifier,
         SVCSearch,
         SRMClassifier,
         MarginSRMClassifier,
@@ -104,6 +125,9 @@ def estimator_from(record: Any, arrays: Arrays, model: Model) -> Any:
         return estimator
     if isinstance(estimator, KernelMachine):
         _restore_machine(estimator, state, model)
+    elif isinstance(estimator, ScoredEstimator):
+        estimator._scorer = model.scorer
+        estimator._provenance = checked(Provenance, state["provenance"], "provenance")
     elif isinstance(estimator, Wrapper):
         _restore_wrapper(estimator, state)
     else:
@@ -130,6 +154,8 @@ def _state(estimator: Any) -> dict[str, Any]:
             "squared_norms": getattr(estimator, "_squared_norms", None),
             "provenance": asdict(getattr(estimator, "_provenance", UNKNOWN)),
         }
+    if isinstance(estimator, ScoredEstimator):
+        return {"provenance": asdict(getattr(estimator, "_provenance", UNKNOWN))}
     if not isinstance(estimator, Wrapper):
         output = vars(estimator).get("_sklearn_output_config", {}).get("transform")
         return {"output": output} if output else {}
@@ -143,6 +169,8 @@ def _state(estimator: Any) -> dict[str, Any]:
 
 def _restore_machine(machine: KernelMachine, state: dict[str, Any], model: Model) -> None:
     scorer, own, support = model.scorer, state["coefficients"], machine.support_
+    if not isinstance(scorer, Expansion):
+        raise TypeError("its estimator does not fit its model")
     coefficients = scorer.coefficients if own is None else Csr.of(own)
     rows, outputs = checked(int, state["rows"], "rows"), len(scorer.intercepts)
     require(

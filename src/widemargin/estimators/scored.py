@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import warnings
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from contextlib import nullcontext
 from typing import Any, ClassVar, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -17,13 +19,19 @@ from widemargin.data.arrays import Floats, Matrix
 from widemargin.data.schema import Positions
 from widemargin.estimators.inputs import read_classes, read_known_labels, read_matrix, read_weights
 from widemargin.estimators.own_provenance import own_provenance
-from widemargin.estimators.parameters import check_parameter, check_parameters
+from widemargin.estimators.parameters import check_parameter, check_parameters, seed_from
 from widemargin.estimators.state import all_or_nothing
 from widemargin.learners.classifier import LabelledRows, require_two_classes
+from widemargin.learners.means import Means
 from widemargin.models import pairs
 from widemargin.models.model import Decision, Model, Scorer
 from widemargin.native.threads import thread_count
 from widemargin.progress import Progress, progress_bar
+
+
+def warnings_of(shortfalls: Iterable[str]) -> list[Warning]:
+    """Return a warning for each way in which a learner fell short."""
+    return [ConvergenceWarning(shortfall) for shortfall in shortfalls]
 
 
 class ScoredEstimator(BaseEstimator, ABC):  # type: ignore[misc]
@@ -63,6 +71,10 @@ class ScoredEstimator(BaseEstimator, ABC):  # type: ignore[misc]
 
     def _threads(self) -> int:
         return thread_count(check_parameter(self, "n_jobs"))
+
+    def _means(self, progress: Progress | None) -> Means:
+        seed = seed_from(getattr(self, "random_state", 0))
+        return Means(seed=seed, threads=self._threads(), progress=progress)
 
     def _read_rows(self, X: Any) -> Matrix:
         check_is_fitted(self)

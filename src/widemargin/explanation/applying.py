@@ -15,18 +15,28 @@ from widemargin.bounds.theorem import Theorem
 from widemargin.certificates import assumptions
 from widemargin.certificates.certificate import Certificate
 from widemargin.certificates.request import Request
-from widemargin.data.arrays import Floats, Indices, Matrix
+from widemargin.data.arrays import Indices, Matrix
 from widemargin.data.row_hashes import hash_rows
 from widemargin.errors import ParameterError
-from widemargin.explanation.claims import BINARY_CLAIMS, OUT_OF_SCOPE, Claim, NotApplicableError
-from widemargin.explanation.geometry import Geometry
+from widemargin.explanation.claims import (
+    OUT_OF_SCOPE,
+    Claim,
+    NotApplicableError,
+    need,
+)
 from widemargin.explanation.result import INFORMATIVE, Bound, Explanation
+from widemargin.explanation.subjects import subject_of
 from widemargin.explanation.support import compression_size
-from widemargin.models.model import Model
+from widemargin.models.model import Model, as_expansion
 from widemargin.models.pairs import ON_THE_MARGIN
 from widemargin.models.provenance import Provenance
 
 _FIXED_PENALTIES = "For the compression bounds, so were C and the class weights."
+_BLIND_ORDER = (
+    "For the compression bounds, so were the perceptron's settings and seed, and the rows were not "
+    "put in order by their values or labels."
+)
+_KNOWN_CLASSES = "The list of classes was known beforehand."
 _ALL_ROWS = "These are the rows that the model was fitted to, with none left out."
 _RATES = {
     "gap.risk": "a heuristic, and false as a bound",
@@ -45,19 +55,17 @@ def explain_model(
     only: Collection[str] | None = None,
 ) -> Explanation:
     """Return the bounds, or `only` some, from the scaled training rows and their classes."""
-    scorer, count = model.scorer, len(labels)
+    scorer, count = as_expansion(model.scorer), len(labels)
     scores = replace(model, scaler=None).class_scores(points, threads)[np.arange(count), labels]
-    geometry = Geometry(scorer, points, scores, threads) if len(model.classes) == 2 else None
+    subject = subject_of(model, points, scores, provenance, threads)
     voids = provenance.learnt or _further_voids(model, points, provenance.rows, certificate)
     support = int((scores <= ON_THE_MARGIN).sum())
     delta = request.own_delta / provenance.candidates
 
     @cache
     def kept_rows() -> tuple[int, float] | str:
-        if not provenance.penalties or not scorer.kernel.is_inner_product:
-            return (
-                "it needs a hinge-loss SVM with a definite kernel, and a C that is fixed beforehand"
-            )
+        if scorer is None or not provenance.penalties or not scorer.kernel.is_inner_product:
+            return "it needs a perceptron, or a hinge-loss SVM with a definite kernel and a fixed C"
         try:  # where the bound is void anyway, a rough count saves solving again
             return (
                 (support, 1)
@@ -68,17 +76,17 @@ def explain_model(
             return str(error)
 
     def claims_of(entry: Theorem) -> Iterable[Claim]:
+        if entry.id.startswith("compress.") and provenance.compression is not None:
+            return _mistake_claims(entry, *provenance.compression)
         if entry.id.startswith("compress."):
             if isinstance(kept := kept_rows(), str):
                 raise NotApplicableError(kept)
             return [
                 Claim({"h": kept[0]} | ({"errors": 0} if "errors" in entry.inputs else {}), kept[1])
             ]
-        if scorer.kernel.name == "precomputed" and entry.id not in OUT_OF_SCOPE:
-            raise NotApplicableError("the kernel is not a built-in one")
-        if entry.id in OUT_OF_SCOPE or geometry is None:
-            raise NotApplicableError(OUT_OF_SCOPE.get(entry.id, "it is for two classes"))
-        return BINARY_CLAIMS[entry.id](geometry)
+        if entry.id not in subject.claims:
+            raise NotApplicableError(OUT_OF_SCOPE.get(entry.id, subject.otherwise))
+        return subject.claims[entry.id]()
 
     def apply(entry: Theorem) -> Bound:
         try:
@@ -93,10 +101,11 @@ def explain_model(
     entries = [e for e in formulas().values() if e.bounds_error and (only is None or e.id in only)]
     taken = [assumptions.SAME_SOURCE, assumptions.FIXED_KERNEL]
     taken += [_FIXED_PENALTIES] * bool(provenance.penalties)
-    taken += [assumptions.TWO_CLASSES] * (geometry is not None) + [_ALL_ROWS]
+    taken += [_BLIND_ORDER] * (provenance.compression is not None)
+    taken += [assumptions.TWO_CLASSES if len(model.classes) == 2 else _KNOWN_CLASSES, _ALL_ROWS]
     return Explanation(
         delta=float(request.delta),
-        measurements=_measurements(model, geometry, scores, support),
+        measurements={"rows": count, "errors": int((scores <= 0).sum()), **subject.measurements},
         bounds=tuple(map(apply, entries)),
         assumptions=() if voids else tuple(taken),
         cautions=() if voids else _cautions(points, provenance),
@@ -149,6 +158,15 @@ def _inputs(entry: Theorem, claim: Claim, m: int, delta: float) -> dict[str, Any
 
 def _projected(entry: Theorem, inputs: dict[str, Any], claim: Claim, m: int) -> float:
     return value_at(entry, inputs if claim.bits is None else {**inputs, "bits": claim.bits(m)}, m)
+
+
+def _mistake_claims(entry: Theorem, kept: int, errors: int) -> list[Claim]:
+    """A perceptron is rebuilt by the rows that it got wrong, given their places in its order."""
+    need(entry.id != "compress.preference", "a perceptron depends on the order of its rows")
+    if "errors" in entry.inputs:
+        return [Claim({"h": kept, "errors": errors})]
+    need(errors == 0, f"the model errs on rows outside its compression set ({errors:,})")
+    return [Claim({"h": kept})]
 
 
 def _holdout(entry: Theorem, certificate: Certificate | None, request: Request) -> Bound:
@@ -205,29 +223,3 @@ def _is_standardised(points: Matrix) -> bool:
     )
     # A balanced column of -1 and 1 is so by nature.
     return bool((unit & (np.abs(means) < 1e-6) & (np.abs(points) != 1).any(axis=0)).any())
-
-
-def _measurements(
-    model: Model, geometry: Geometry | None, scores: Floats, support: int
-) -> dict[str, float]:
-    kernel = model.scorer.kernel
-    kept = support if kernel.name in ("linear", "precomputed") else model.scorer.vectors.shape[0]
-    found: dict[str, float] = {
-        "rows": len(scores),
-        "errors": int((scores <= 0).sum()),
-        "support_vectors": kept,
-    }
-    if geometry is None or not kernel.is_inner_product or geometry.norm == 0:
-        return found | {
-            "least_margin": float(scores.min()),
-            "median_margin": float(np.median(scores)),
-        }
-    return found | {
-        "weight_norm": geometry.norm,
-        "radius": geometry.radius,
-        "margin": 1 / geometry.norm,
-        "least_margin": float(geometry.distances.min()),
-        "median_margin": float(np.median(geometry.distances)),
-        "margin_errors": int((scores < 2 - ON_THE_MARGIN).sum()),
-        "slack": float(np.linalg.norm(np.maximum(1 - scores, 0))) / geometry.norm,
-    }

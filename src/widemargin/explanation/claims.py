@@ -58,28 +58,29 @@ def percentile_claims(distances: Floats, radius: float) -> Claims:
         )
 
 
-def _need(condition: bool, reason: str) -> None:
+def need(condition: bool, reason: str) -> None:
+    """Refuse a bound whose condition fails."""
     if not condition:
         raise NotApplicableError(reason)
 
 
 def _need_inner_product(g: Geometry) -> None:
-    _need(g.scorer.kernel.is_inner_product, "the kernel is not known to be positive semidefinite")
+    need(g.scorer.kernel.is_inner_product, "the kernel is not known to be positive semidefinite")
 
 
 def _need_hyperplane(g: Geometry) -> None:
     _need_inner_product(g)
-    _need(g.norm > 0 and bool((g.scores > 0).any()), "the model has no margin on any row")
+    need(g.norm > 0 and bool((g.scores > 0).any()), "the model has no margin on any row")
 
 
 def _need_separation(g: Geometry) -> None:
-    _need(g.errors == 0, f"the model makes training errors ({g.errors:,})")
+    need(g.errors == 0, f"the model makes training errors ({g.errors:,})")
 
 
 def _need_known_radius(g: Geometry) -> None:
     _need_hyperplane(g)
     bounded = g.scorer.kernel.name in ("rbf", "laplacian")
-    _need(bounded, "the kernel has no radius that is known beforehand")
+    need(bounded, "the kernel has no radius that is known beforehand")
 
 
 def _dimension(g: Geometry) -> float:
@@ -194,12 +195,12 @@ def _bartlett(g: Geometry) -> Claims:
 
 
 def _lp(g: Geometry) -> Claims:
-    _need(
+    need(
         g.scorer.kernel.name in ("rbf", "laplacian", "sigmoid"), "the kernel's values have no limit"
     )
     centred_on_rows = np.isin(hash_rows(g.scorer.vectors), hash_rows(g.points)).all()
-    _need(bool(centred_on_rows), "the support vectors are not all among these rows")
-    _need(
+    need(bool(centred_on_rows), "the support vectors are not all among these rows")
+    need(
         g.coefficient_size > 0 and bool((g.scores > 0).any()), "the model has no margin on any row"
     )
     margins = g.scores / g.coefficient_size
@@ -224,13 +225,13 @@ def _gap(g: Geometry) -> Claims:
 
 
 def _microchoice(g: Geometry) -> Claims:
-    _need(g.scorer.kernel.name == "linear", "the model is no short run of choices")
+    need(g.scorer.kernel.name == "linear", "the model is no short run of choices")
     floats = g.points.shape[1] + 1
     yield Claim({"choices": [2**64] * floats, "errors": g.errors})
 
 
 def _ball(g: Geometry) -> Claims:
-    _need(g.scorer.kernel.name == "linear", "it is for linear models")
+    need(g.scorer.kernel.name == "linear", "it is for linear models")
     _need_hyperplane(g)
     _need_separation(g)
     for margins, lengths in map(g.unbiased, CONSTANT_SIZES):
@@ -273,7 +274,7 @@ BINARY_CLAIMS: dict[str, Callable[[Geometry], Claims]] = {
     "bayes.margin": _pac_bayes,
 }
 
-# Why the others say nothing of a kernel machine.
+# Why these say nothing of a model that has no claim for them.
 OUT_OF_SCOPE = {
     **dict.fromkeys(
         ["core.realisable", "core.relative", "luck.framework"], "it is a step in other bounds"

@@ -16,6 +16,10 @@ INFORMATIVE = 0.5
 
 _COLUMNS = ("Bound", "Error at most", "Status", "Note")
 _TITLES = {
+    "kernel_terms": "kernel terms",
+    "trees": "trees",
+    "depth": "depth",
+    "hyperplanes": "hyperplanes",
     "rows": "rows",
     "errors": "training errors",
     "support_vectors": "support vectors",

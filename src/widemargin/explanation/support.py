@@ -6,10 +6,16 @@ import math
 from dataclasses import replace
 
 import numpy as np
-from scipy.sparse import hstack, vstack
+from scipy.sparse import hstack
 
 from widemargin.certificates.geometry import CLOSE_TOLERANCE, count_support
-from widemargin.data.arrays import Csr, Floats, Indices, Matrix, as_sparse, in_fastest_layout
+from widemargin.data.arrays import (
+    Csr,
+    Floats,
+    Indices,
+    Matrix,
+    stacked,
+)
 from widemargin.explanation.claims import NotApplicableError, whole_number_share
 from widemargin.learners.classifier import LabelledRows, Loss, train_classifier
 from widemargin.learners.trainer import Trainer
@@ -51,9 +57,7 @@ def compression_size(
 
 def _distances(first: Expansion, second: Expansion, largest: float, threads: int) -> Floats:
     """Return, for each output, the most that the two can differ where K(x, x) ≤ largest."""
-    vectors = in_fastest_layout(
-        vstack([as_sparse(first.vectors), as_sparse(second.vectors)], "csr")
-    )
+    vectors = stacked(first.vectors, second.vectors)
     coefficients = hstack([first.coefficients.sparse(), -second.coefficients.sparse()], "csr")
     difference = Expansion(
         first.kernel, vectors, Csr.of(coefficients), first.intercepts - second.intercepts

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
+from contextlib import closing, suppress
+from dataclasses import replace
 from itertools import chain
 from pathlib import Path
 
@@ -27,10 +29,13 @@ _OTHER_FORMATS = {
 }
 _CONTROL = re.compile(r"[\0-\x08\x0e-\x1a\ufffd]")
 
+# Packed, a table of this size can already take gigabytes as text in memory.
+_BIG_BYTES = 16 << 20
+
 
 def read_pieces(
     path: Path, options: ReadOptions, progress: Progress | None = None
-) -> Iterator[Table | IndexedRows]:
+) -> Generator[Table | IndexedRows, None, None]:
     """Yield the file's rows: in one piece if `options.at_once`, and else in bounded memory."""
     with opened(path, at_once=options.at_once, progress=progress) as source:
         if source.head.startswith(b"PAR1\x15"):
@@ -45,6 +50,15 @@ def read_whole(path: Path, options: ReadOptions) -> Table | IndexedRows:
     """Return all the file's rows."""
     (rows,) = read_pieces(path, options)
     return rows
+
+
+def is_big_table(path: Path, options: ReadOptions) -> bool:
+    """Return whether this is a table that can be read twice, and that is best not read whole."""
+    with suppress(OSError):
+        if str(path) != "-" and path.is_file() and path.stat().st_size > _BIG_BYTES:
+            with closing(read_pieces(path, replace(options, at_once=False, cautions=[]))) as pieces:
+                return isinstance(next(pieces, None), Table) and next(pieces, None) is not None
+    return False
 
 
 def _read_text(source: Source, options: ReadOptions) -> Iterator[Table | IndexedRows]:

@@ -14,16 +14,16 @@ from numpy.typing import NDArray
 from widemargin.certificates.certificate import Certificate
 from widemargin.certificates.dossier import Dossier
 from widemargin.certificates.estimate import Estimate
-from widemargin.data.arrays import Csr, Matrix, Sparse
 from widemargin.data.indexed import INDEX_LIMIT
 from widemargin.data.scaling import Scaler
 from widemargin.data.schema import Inputs, Positions, Schema
 from widemargin.formats.container import Arrays, read_container, require, write_container
+from widemargin.formats.stored_arrays import array_in
+from widemargin.formats.stored_scorers import scorer_in
 from widemargin.formats.typed_json import build, checked
-from widemargin.kernels.kernel import KERNEL_NAMES, Kernel
-from widemargin.models.expansion import Expansion
 from widemargin.models.history import History
 from widemargin.models.model import Decision, Model, Task
+from widemargin.models.outputs import output_count
 from widemargin.models.probabilities import Calibration
 from widemargin.models.provenance import Provenance
 from widemargin.models.rule import Rule
@@ -65,10 +65,10 @@ def dossier_from(content: Mapping[str, Any], arrays: Arrays) -> Dossier:
     if content["history"] is not None:
         sealed = array_in(arrays, "history.sealed", np.int64, None)
         history = build(History, content["history"], sealed=sealed)
-        require(sealed.min() >= 0 and history.C > 0, "its history is out of range")
-        require(
-            all(a.C > 0 and a.gamma > 0 for a in history.attempts), "its search is out of range"
-        )
+        tried = [history.settings, *(attempt.settings for attempt in history.attempts)]
+        require(sealed.min() >= 0, "its history is out of range")
+        require(all(x >= 0 for some in tried for x in some.values()), "its search is out of range")
+        require(len({tuple(some) for some in tried[1:]}) < 2, "its search is of several kinds")
     estimate = checked(Estimate | None, content["estimate"], "estimate")
     confusion = checked(tuple[tuple[str, str, int], ...], content["confusion"], "confusion")
     require(
@@ -78,41 +78,9 @@ def dossier_from(content: Mapping[str, Any], arrays: Arrays) -> Dossier:
     costs_fit = len(provenance.penalties) in (0, len(model.classes)) and all(
         C is None or C >= 0 for C in provenance.penalties
     )
-    require(provenance.candidates >= 1 and costs_fit, "its provenance is out of range")
+    counts_fit = provenance.candidates >= 1 and min(provenance.compression or [0]) >= 0
+    require(counts_fit and costs_fit, "its provenance is out of range")
     return Dossier(model, certificate, estimate, confusion, history, provenance)
-
-
-def array_in(arrays: Arrays, name: str, kind: type[np.generic], *shape: int | None) -> NDArray[Any]:
-    """Return an array of this type and shape, where None is any length, with no NaN or infinity."""
-    array = arrays[name]
-    sizes_fit = array.ndim == len(shape) and all(
-        n in (None, m) for n, m in zip(shape, array.shape, strict=True)
-    )
-    require(array.dtype == kind and sizes_fit, f"{name} has the wrong type or shape")
-    require(np.isfinite(array).all(), f"{name} is not finite")
-    return array
-
-
-def matrix_in(arrays: Arrays, name: str) -> Matrix:
-    """Undo `matrix_arrays`."""
-    return (
-        array_in(arrays, name, np.float64, None, None)
-        if name in arrays
-        else sparse_in(arrays, name)
-    )
-
-
-def sparse_in(arrays: Arrays, name: str) -> Sparse:
-    """Undo `matrix_arrays` for a matrix that must be sparse."""
-    rows, width = array_in(arrays, f"{name}.shape", np.int64, 2).tolist()
-    values = array_in(arrays, f"{name}.values", np.float64, None)
-    columns = array_in(arrays, f"{name}.columns", np.int64, len(values))
-    starts = array_in(arrays, f"{name}.starts", np.int64, rows + 1)
-    require(starts[-1] == len(values) and (np.diff(starts) >= 0).all(), f"{name} has broken rows")
-    matrix = Csr(values, columns, starts, (rows, width)).sparse()
-    matrix.check_format()
-    require(matrix.has_canonical_format, f"the columns of {name} are out of order")
-    return matrix
 
 
 def _model(facts: Mapping[str, Any], arrays: Arrays) -> Model:
@@ -125,13 +93,13 @@ def _model(facts: Mapping[str, Any], arrays: Arrays) -> Model:
         count == len(classes) != 1 and bool(count) == (task == "classification"),
         "its classes are wrong",
     )
-    outputs, inputs = count * (count - 1) // 2 or 1, _inputs(facts)
+    pairs, inputs = count * (count - 1) // 2 or 1, _inputs(facts)
     scaler = _scaler(arrays, inputs.width) if "scaler.columns" in arrays else None
     calibration = None
     if "calibration.slopes" in arrays:
         calibration = Calibration(
-            array_in(arrays, "calibration.slopes", np.float64, outputs),
-            array_in(arrays, "calibration.offsets", np.float64, outputs),
+            array_in(arrays, "calibration.slopes", np.float64, pairs),
+            array_in(arrays, "calibration.offsets", np.float64, pairs),
             array_in(arrays, "calibration.possible", np.bool_, count),
         )
         require(calibration.possible.sum() > 1, "its probabilities have too few classes")
@@ -142,11 +110,13 @@ def _model(facts: Mapping[str, Any], arrays: Arrays) -> Model:
     require(rule is None or rule.positive in range(count), "its rule has no such class")
     require(decision != "probability" or calibration, "it decides by probabilities that it lacks")
     width = inputs.width if scaler is None else len(scaler.columns)
+    outputs = output_count(count) if decision == "largest" else pairs
+    require(count or decision == "vote", "it has a decision to make, but no classes")
     return Model(
         task=task,
         inputs=inputs,
         scaler=scaler,
-        scorer=_scorer(build(Kernel, facts["kernel"]), arrays, outputs, width),
+        scorer=scorer_in(facts, arrays, outputs, width),
         classes=classes,
         decision=decision,
         calibration=calibration,
@@ -180,16 +150,3 @@ def _scaler(arrays: Arrays, width: int) -> Scaler:
     if "scaler.offsets" not in arrays:
         return Scaler(columns, spreads, None)
     return Scaler(columns, spreads, array_in(arrays, "scaler.offsets", np.float64, len(columns)))
-
-
-def _scorer(kernel: Kernel, arrays: Arrays, outputs: int, width: int) -> Expansion:
-    known = kernel.name in KERNEL_NAMES and kernel.gamma >= 0 and 0 <= kernel.degree < 2**31
-    require(known, "its kernel is not one of ours")
-    vectors, coefficients = matrix_in(arrays, "vectors"), sparse_in(arrays, "coefficients")
-    stored = kernel.name == "precomputed"
-    fits = (
-        vectors.shape == (width, 0) and "vectors" in arrays if stored else vectors.shape[1] == width
-    )
-    require(fits and coefficients.shape == (outputs, vectors.shape[0]), "its vectors do not fit")
-    intercepts = array_in(arrays, "intercepts", np.float64, outputs)
-    return Expansion(kernel, vectors, Csr.of(coefficients), intercepts)

@@ -21,13 +21,15 @@ def build(kind: type[_Record], fields: Any, **given: Any) -> _Record:
 
 
 def checked(kind: Any, value: Any, name: str) -> Any:
-    """Return the value as this type. It may be a scalar, a literal, a tuple or a dataclass."""
+    """Return the value as this type: a scalar, a literal, a tuple, a dict or a dataclass."""
     origin, options = get_origin(kind), get_args(kind)
     if origin in (Union, types.UnionType):  # always a type or None
         return None if value is None else checked(options[0], value, name)
     if origin is tuple and isinstance(value, list | tuple):
         kinds = [options[0]] * len(value) if options[-1] is Ellipsis else options
         return tuple(checked(k, item, name) for k, item in zip(kinds, value, strict=True))
+    if origin is dict and isinstance(value, dict):
+        return {key: checked(options[1], item, key) for key, item in value.items()}
     if isinstance(kind, type) and is_dataclass(kind):
         return build(kind, value)
     if origin is Literal:

@@ -49,6 +49,11 @@ class Kernel:
         """Whether it is semidefinite as it stands, with no constant to be ignored."""
         return self.is_psd and (self.name != "poly" or self.coef0 >= 0)
 
+    @property
+    def argument(self) -> tuple[str, float, float, int, None]:
+        """The kernel as the core takes it."""
+        return self.name, self.gamma, self.coef0, self.degree, None
+
     def dimension_limit(self, features: int) -> float:
         """Return a limit on the VC dimension of its machines: the number of monomials."""
         if self.name not in ("linear", "poly"):
@@ -90,14 +95,20 @@ class Kernel:
             )
 
 
-def scale_gamma(points: Matrix) -> float:
-    """Return 1 / (columns · variance of all cells), or 1 if they do not vary."""
-    values = stored_values(points).ravel()
-    cells = points.shape[0] * points.shape[1]
-    mean = float(values.sum(dtype=np.float64)) / cells
-    squares = (cells - values.size) * mean**2
+def scale_gamma(points: Matrix, weights: Floats | None = None) -> float:
+    """Return 1 / (columns · variance of all cells), or 1 if they do not vary.
+
+    A row's cells count by its weight, which must be above 0.
+    """
+    values, (rows, columns) = stored_values(points).ravel(), points.shape
+    cells, shares = rows * columns, np.broadcast_to(1.0, values.shape)
+    if weights is not None:
+        lengths = columns if isinstance(points, np.ndarray) else np.diff(points.indptr)
+        shares = np.repeat(weights / weights.mean(), lengths)
+    mean = float(values.sum(dtype=np.float64) if weights is None else shares @ values) / cells
+    squares = 0.0 if values.size == cells else (cells - float(shares.sum())) * mean**2
     for chunk in row_chunks(values.size, 16):
-        squares += float(np.square(values[chunk].astype(np.float64) - mean).sum())
+        squares += float((shares[chunk] * np.square(values[chunk].astype(np.float64) - mean)).sum())
     if (
         values.size == 0
         or (values.size == cells and values.min() == values.max())

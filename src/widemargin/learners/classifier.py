@@ -75,11 +75,20 @@ class LabelledRows:
         """Return the rows with every weight 1."""
         return cls(labels, names, np.ones(len(labels)), np.ones(len(names)))
 
+    def take(self, rows: Indices) -> LabelledRows:
+        """Return these rows."""
+        return replace(self, labels=self.labels[rows], weights=self.weights[rows])
+
+    @cached_property
+    def full_weights(self) -> Floats:
+        """Each row's weight times its class's."""
+        return self.weights * self.class_weights[self.labels]
+
     @cached_property
     def members(self) -> list[Indices]:
         """The rows of each class."""
         order = np.argsort(self.labels, kind="stable").astype(np.int32)
-        order = order[(self.weights * self.class_weights[self.labels])[order] > 0]
+        order = order[self.full_weights[order] > 0]
         ends = np.cumsum(np.bincount(self.labels[order], minlength=len(self.names))).tolist()
         return [order[begin:end] for begin, end in zip([0, *ends], ends, strict=False)]
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from widemargin.data.arrays import Csr, Floats, Indices, Matrix, in_layout_of, row_chunks
+from widemargin.data.arrays import Csr, Floats, Indices, Matrix, as_sparse, in_layout_of, row_chunks
 from widemargin.data.digest import matrix_arrays
 from widemargin.kernels.kernel import Kernel
 from widemargin.models.overflow import overflow, require_finite
@@ -32,6 +32,18 @@ class Expansion:
     vectors: Matrix
     coefficients: Csr  # outputs by vectors
     intercepts: Floats
+
+    @classmethod
+    def dense(
+        cls, kernel: Kernel, points: Matrix, coefficients: Floats, intercepts: Floats
+    ) -> Expansion:
+        """Return the expansion over all the points, given its coefficients as outputs by points."""
+        return cls(
+            kernel,
+            points.astype(np.float64, copy=False),
+            Csr.of(as_sparse(coefficients)),
+            intercepts,
+        )
 
     @property
     def outputs(self) -> int:
@@ -85,7 +97,6 @@ class Expansion:
 
     def _calls(self, rows: Matrix) -> Iterator[tuple[slice, _core.Expansion, Points]]:
         """Yield the core's arguments: at once, or in chunks if the rows must change layout."""
-        kernel = (self.kernel.name, self.kernel.gamma, self.kernel.coef0, self.kernel.degree, None)
         coefficients, intercepts = (
             as_points(self.coefficients),
             contiguous(self.intercepts, np.float64),
@@ -94,7 +105,7 @@ class Expansion:
         for chunk in [slice(None)] if as_they_are else row_chunks(*rows.shape):
             part = rows if as_they_are else in_layout_of(self.vectors, rows[chunk])
             vectors, points = as_comparable_points(self.vectors, part)
-            yield chunk, (kernel, vectors, coefficients, intercepts), points
+            yield chunk, (self.kernel.argument, vectors, coefficients, intercepts), points
 
 
 def kernel_block(kernel: Kernel, rows: Matrix, columns: Matrix, threads: int = 1) -> Floats:

@@ -10,8 +10,7 @@ from widemargin.data.dataset import Dataset
 class Attempt:
     """A setting that the search tried, and its mean score on the folds that it was given."""
 
-    C: float
-    gamma: float
+    settings: dict[str, float]
     score: float  # accuracy or, for regression, about R²
     folds: int
 
@@ -23,8 +22,8 @@ class History:
     rows: int  # that it learnt from
     rows_digest: str  # of all the labelled rows, to know the same file again
     sealed: Indices  # places among those
-    C: float
-    epsilon: float | None = None  # for regression, in the target's units
+    settings: dict[str, float]  # those chosen; for regression, epsilon is in the target's units
+    remark: str = ""  # on how the learner or its settings were chosen, or on what it found
     attempts: tuple[Attempt, ...]
 
     def is_of(self, data: Dataset) -> bool:

@@ -9,21 +9,24 @@ from typing import Any, Literal, TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from widemargin.data.arrays import Floats, Indices, Matrix, row_chunks
+from widemargin.data.arrays import Csr, Floats, Indices, Matrix, row_chunks
 from widemargin.data.digest import digest
 from widemargin.data.row_hashes import Hashes
 from widemargin.data.scaling import Scaler
 from widemargin.data.schema import Inputs, Schema
 from widemargin.errors import InputError
+from widemargin.kernels.kernel import Kernel
 from widemargin.models import outputs, pairs
 from widemargin.models.expansion import Expansion
 from widemargin.models.hyperplane import Hyperplane
 from widemargin.models.probabilities import Calibration, agreeing_with
 from widemargin.models.rule import Rule
+from widemargin.models.tree import Tree
+from widemargin.models.vote import Vote
 
 Task: TypeAlias = Literal["classification", "regression", "novelty"]
 Decision: TypeAlias = Literal["vote", "scores", "largest", "probability"]
-Scorer: TypeAlias = Expansion | Hyperplane
+Scorer: TypeAlias = Expansion | Hyperplane | Vote | Tree
 
 _Number = TypeVar("_Number", bound=np.generic)
 
@@ -144,3 +147,19 @@ class Model:
     def _digest(self) -> str:
         """Return a fingerprint that any change to the model changes."""
         return digest(self.facts(), self.arrays())
+
+
+def kept_points(scorer: Scorer) -> Matrix | None:
+    """Return the points that a scorer's kernel is centred on, if it has any."""
+    if isinstance(scorer, Expansion) and scorer.kernel.name not in ("linear", "precomputed"):
+        return scorer.vectors
+    return None
+
+
+def as_expansion(scorer: Scorer) -> Expansion | None:
+    """Return the scorer as a kernel expansion, unless it is made of trees."""
+    if isinstance(scorer, Hyperplane):
+        return Expansion(
+            Kernel("linear"), scorer.weights, Csr.identity(scorer.outputs), scorer.intercepts
+        )
+    return scorer if isinstance(scorer, Expansion) else None

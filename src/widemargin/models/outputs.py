@@ -6,6 +6,16 @@ from widemargin.data.arrays import Floats, Indices
 from widemargin.models.pairs import class_pairs
 
 
+def output_count(classes: int) -> int:
+    """Return how many outputs so many classes have."""
+    return 1 if classes == 2 else classes
+
+
+def from_classes(scores: Floats) -> Floats:
+    """Return the outputs, given a score for each class along the last axis."""
+    return np.diff(scores) if scores.shape[-1] == 2 else scores
+
+
 def largest(scores: Floats) -> Indices:
     """Return the first class with the highest score."""
     return (scores[:, 0] > 0).astype(np.intp) if scores.shape[1] == 1 else scores.argmax(axis=1)
@@ -16,7 +26,7 @@ def leads(scores: Floats) -> Floats:
     if scores.shape[1] == 1:
         return np.hstack([-scores, scores])
     second, best = np.partition(scores, -2, axis=1)[:, -2:].T[..., None]
-    return scores - np.where(scores == best, second, best)
+    return np.asarray(scores - np.where(scores == best, second, best))
 
 
 def as_pairs(scores: Floats) -> Floats:

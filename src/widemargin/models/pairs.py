@@ -45,6 +45,15 @@ def coefficients_by_opponent(coefficients: Csr, classes: int) -> tuple[Floats, I
     return table, owners
 
 
+def has_owners(coefficients: Csr, classes: int) -> bool:
+    """Return whether each vector pulls towards one class in all its pairs, as an SVM's does."""
+    first, second = (np.repeat(c, np.diff(coefficients.indptr)) for c in class_pairs(classes))
+    owners = coefficients_by_opponent(coefficients, classes)[1]
+    return np.array_equal(
+        owners[coefficients.indices], np.where(coefficients.data < 0, first, second)
+    )
+
+
 def class_scores(pair_scores: Floats, classes: int) -> Floats:
     """Return each class's votes, plus less than a third of a vote that grows with its scores."""
     votes, totals = np.zeros((2, classes, len(pair_scores)))

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
+from widemargin.models.learner_names import LearnerName
+
 
 @dataclass(frozen=True)
 class Provenance:
@@ -16,6 +18,14 @@ class Provenance:
     penalties: tuple[float | None, ...] = ()
     rows: int | None = None  # that it was fitted to, if that is known
     frozen: tuple[str, ...] = ()  # the steps that are said to have been fitted on other rows
+    # For a model that some of its rows rebuild: how many, and its errors on the others.
+    compression: tuple[int, int] | None = None
+    learner: LearnerName = "svm"
+
+    @property
+    def is_svm(self) -> bool:
+        """Whether the model rests on the rows with a margin of at most 1."""
+        return self.learner in ("svm", "gap-tolerant", "linear", "low-rank")
 
     def within(
         self, *, learnt: Iterable[str] = (), candidates: int = 1, frozen: Iterable[str] = ()

@@ -35,6 +35,15 @@ LinearObjective: TypeAlias = tuple[str, float, bool, float, int]
 LinearProblem: TypeAlias = tuple[_Int32s, _Floats, _Floats, _Floats, _Floats | None]
 # objective, duality gap, steps, why it stopped
 LinearReport: TypeAlias = tuple[float, float, int, int]
+# labels, classes, weights, rounds, learning rate
+Boosting: TypeAlias = tuple[_Int32s, int, _Floats, int, float]
+# starts, features, thresholds, children
+Forest: TypeAlias = tuple[_Int32s, _Int32s, _Floats, _Int32s]
+# each round's weighted error, and its vote
+Rounds: TypeAlias = tuple[_Floats, _Floats]
+# times, rivals, epochs, the weights' squared norm
+Mistakes: TypeAlias = tuple[NDArray[np.int64], _Int32s, int, float]
+_Listener: TypeAlias = Callable[[float], None] | None
 
 def solve_dual(
     kernel: Kernel,
@@ -68,6 +77,48 @@ def solve_linear(
 def linear_scores(
     weights: _Floats, intercepts: _Floats, rows: Points, threads: int, out: _Floats
 ) -> None: ...
+def boost_trees(
+    task: Boosting, points: Points, depth: int, seconds: float, threads: int, on_progress: _Listener
+) -> tuple[Rounds, Forest]: ...
+def boost_learner(
+    task: Boosting, learner: Callable[[_Floats], _Int32s], seconds: float, on_progress: _Listener
+) -> Rounds: ...
+def forest_poll(forest: Forest, classes: int, rows: Points, threads: int, out: _Int32s) -> None: ...
+def forest_tally(
+    forest: Forest, votes: _Floats, classes: int, rows: Points, threads: int, out: _Floats
+) -> None: ...
+def perceptrons(
+    kernel: Kernel | None,
+    points: Points,
+    labels: _Int32s,
+    classes: int,
+    orders: _Int32s,
+    head_start: _Floats | None,
+    ridge: _Floats | None,
+    constant: float,
+    margin: float,
+    epochs: int,
+    seconds: float,
+    threads: int,
+    on_progress: _Listener,
+) -> list[Mistakes]: ...
+
+# Returns weights, biases, children, and whether there was time to finish.
+def oblique_tree(
+    points: Points,
+    labels: _Int32s,
+    classes: int,
+    weights: _Floats,
+    margin_weight: float,
+    band: float,
+    starts: int,
+    jumps: int,
+    depth: int,
+    seed: int,
+    seconds: float,
+    threads: int,
+    on_progress: _Listener,
+) -> tuple[_Floats, _Floats, _Int32s, bool]: ...
 
 # Returns labels, values, column indices, row starts, and each row's line.
 def parse_libsvm(

@@ -6,10 +6,21 @@ from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
+import numpy as np
+
 from widemargin.certificates.dossier import Dossier
 from widemargin.data.arrays import Indices
 from widemargin.data.schema import Column, Inputs, Positions, Schema
+from widemargin.errors import ParameterError
 from widemargin.formats.libsvm.model import KERNELS
+from widemargin.kernels.kernel import Kernel
+from widemargin.models.expansion import Expansion
+from widemargin.models.hyperplane import Hyperplane
+from widemargin.models.learner_names import TITLES
+from widemargin.models.model import Model, kept_points
+from widemargin.models.sizes import size_of
+from widemargin.models.tree import Tree
+from widemargin.report.outline import Outline
 
 _KERNEL_TITLES = {"rbf": "RBF", "poly": "Polynomial"}
 
@@ -18,6 +29,7 @@ def facts_of(dossier: Dossier) -> dict[str, Any]:
     """Return the facts for JSON."""
     model, history = dossier.model, dossier.history
     schema = model.inputs if isinstance(model.inputs, Schema) else None
+    kernel, points = _kernel(model), kept_points(model.scorer)
     return {
         "task": model.task,
         "target": schema and schema.target and schema.target.name,
@@ -26,9 +38,12 @@ def facts_of(dossier: Dossier) -> dict[str, Any]:
         "features": model.inputs.width if model.scaler is None else len(model.scaler.columns),
         "training_rows": history and history.rows,
         "sealed_rows": history and len(history.sealed),
-        "parameters": {"kernel": model.scorer.kernel.name, **_parameters(dossier)},
+        "learner": dossier.provenance.learner,
+        "parameters": {**({"kernel": kernel.name} if kernel else {}), **_parameters(dossier)},
         "settings_tried": history and len(history.attempts),
-        "support_vectors": model.scorer.vectors.shape[0],
+        "size": size_of(model.scorer, dossier.provenance.learner),
+        "support_vectors": None if points is None else points.shape[0],
+        "remark": history and history.remark,
         "probabilities": model.calibration is not None,
     }
 
@@ -59,16 +74,17 @@ def fact_lines(dossier: Dossier, *, whole: bool = False) -> list[tuple[str, str]
         lines.append(
             ("Rows", "{training_rows:,} to learn from, {sealed_rows:,} sealed".format(**facts))
         )
-    kernel = model.scorer.kernel.name
-    settings = "".join(f", {name}={value:.3g}" for name, value in _parameters(dossier).items())
-    size = f", {facts['support_vectors']:,} support vectors" * (
-        kernel not in ("linear", "precomputed")
-    )
-    lines.append(
-        ("Model", f"{_KERNEL_TITLES.get(kernel, kernel.capitalize())} SVM{settings}{size}")
-    )
-    if dossier.history is not None:
+    kernel, history = _kernel(model), dossier.history
+    name = [TITLES[dossier.provenance.learner]]
+    name[:0] = [_KERNEL_TITLES.get(kernel.name, kernel.name.capitalize())] if kernel else []
+    settings = [
+        f"{name}={value:.3g}" for name, value in _parameters(dossier).items() if name != "landmarks"
+    ]
+    is_counted = not isinstance(model.scorer, Expansion) or facts["support_vectors"] is not None
+    lines.append(("Model", ", ".join([" ".join(name), *settings, *[facts["size"]] * is_counted])))
+    if history is not None:
         lines.append(("Tuning", f"{facts['settings_tried']} settings cross-validated"))
+        lines += [("Note", history.remark)] * bool(history.remark)
     return lines
 
 
@@ -92,14 +108,37 @@ def feature_names(inputs: Inputs, features: Indices) -> list[str]:
     return [names[k] for k in features.tolist()]
 
 
+def outline_of(model: Model, names: Sequence[str] | None = None) -> Outline | None:
+    """Return the model's outline, if it is a tree. `names` replace those of its inputs."""
+    if not isinstance(model.scorer, Tree):
+        return None
+    if names is not None and len(names) != model.inputs.width:
+        raise ParameterError(f"There are {model.inputs.width} features, but {len(names)} names.")
+    scaler = model.scaler
+    used = np.arange(model.inputs.width) if scaler is None else scaler.columns
+    titles = (
+        feature_names(model.inputs, used)
+        if names is None
+        else [str(names[k]) for k in used.tolist()]
+    )
+    if scaler is None:
+        return Outline(model.scorer, titles, model.classes)
+    offsets = 0.0 if scaler.offsets is None else scaler.offsets
+    return Outline(model.scorer, titles, model.classes, offsets, scaler.spreads)
+
+
+def _kernel(model: Model) -> Kernel | None:
+    if isinstance(model.scorer, Expansion):
+        return model.scorer.kernel
+    return Kernel("linear") if isinstance(model.scorer, Hyperplane) else None
+
+
 def _parameters(dossier: Dossier) -> dict[str, float]:
-    kernel, history = dossier.model.scorer.kernel, dossier.history
-    used = KERNELS.get(kernel.name, KERNELS["rbf"])[1]
-    return {
-        **({"C": history.C} if history else {}),
-        **{name: getattr(kernel, name) for name in used},
-        **({"epsilon": history.epsilon} if history and history.epsilon is not None else {}),
-    }
+    if dossier.history is not None:
+        return dossier.history.settings
+    if (kernel := _kernel(dossier.model)) is None:
+        return {}
+    return {name: getattr(kernel, name) for name in KERNELS.get(kernel.name, KERNELS["rbf"])[1]}
 
 
 def _column_facts(column: Column) -> dict[str, Any]:

@@ -26,6 +26,8 @@ MOST_BARS = 15
 _BLUE, _ORANGE, _RED, _GREY = "#0072b2", "#e69f00", "#d55e00", "#555555"
 _PALETTE = (_BLUE, _ORANGE, "#009e73", "#cc79a7", "#56b4e9", _RED, "#b8a800", _GREY)
 
+_MEANINGS = {"gamma": ": higher follows finer detail", "C": ": higher fits the rows more closely"}
+
 
 def draw_confusion(
     ax: Axes, confusion: Sequence[tuple[str, str, int]], classes: Sequence[str]
@@ -61,7 +63,7 @@ def draw_confusion(
             color=colour,
             size=size,
         )
-    ticks = [_text(names[k], 16) for k in kept]
+    ticks = [label_text(names[k], 16) for k in kept]
     crowded = len(ticks) * max(map(len, ticks)) > 36
     ax.set_xticks(
         range(len(ticks)), ticks, rotation=45 * crowded, ha="right" if crowded else "center"
@@ -78,7 +80,7 @@ def draw_class_bounds(ax: Axes, per_class: Sequence[ClassBound]) -> None:
     bars = ax.barh(places, bounds, 0.6, color="#f6d9a0", label="Certified: at most")
     ax.barh(places, [e.errors / max(e.rows, 1) for e in entries], 0.6, color=_RED, label="Observed")
     ax.bar_label(bars, [at_most(bound) for bound in bounds], padding=3)
-    ax.set_yticks(places, [_text(entry.label, 16) for entry in entries])
+    ax.set_yticks(places, [label_text(entry.label, 16) for entry in entries])
     ax.set(xlabel="Share of the class's rows that are wrong", xlim=(0, 1.2 * max(bounds)))
     ax.xaxis.set_major_formatter(PercentFormatter(1))
     ax.invert_yaxis()
@@ -119,30 +121,39 @@ def draw_margins(ax: Axes, margins: Mapping[str, Floats]) -> None:
 
 
 def draw_search(
-    ax: Axes, attempts: Sequence[Attempt], best: tuple[float, float], score: str
+    ax: Axes, attempts: Sequence[Attempt], best: Mapping[str, float], score: str
 ) -> None:
-    """Draw each setting's score. Those that were dropped early are in brackets."""
-    Cs, gammas = (sorted({getattr(a, name) for a in attempts}) for name in ("C", "gamma"))
-    table, most = np.full((len(Cs), len(gammas)), np.nan), max(a.folds for a in attempts)
+    """Draw the score at each setting of one or two parameters, in brackets if dropped early."""
+    *others, name = sorted(attempts[0].settings, key=lambda name: name == "gamma")
+    other = others[0] if others else ""
+    ys, xs = (sorted({a.settings.get(key, 0) for a in attempts}) for key in (other, name))
+
+    def cell(settings: Mapping[str, float]) -> tuple[int, int]:
+        return xs.index(settings[name]), ys.index(settings.get(other, 0))
+
+    table, most = np.full((len(ys), len(xs)), np.nan), max(a.folds for a in attempts)
     for attempt in attempts:
-        table[Cs.index(attempt.C), gammas.index(attempt.gamma)] = attempt.score
+        table[cell(attempt.settings)[::-1]] = attempt.score
     # A few hopeless settings would flatten the colours of all the others.
     low, high = np.nanquantile(table, [0.25, 1])
     low = min(low, high - 1e-3)
-    across, up = np.arange(len(gammas) + 1) - 0.5, np.arange(len(Cs) + 1) - 0.5
+    across, up = np.arange(len(xs) + 1) - 0.5, np.arange(len(ys) + 1) - 0.5
     mesh = ax.pcolormesh(across, up, table, cmap=colormaps["viridis"], vmin=low, vmax=high)
     for attempt in attempts if table.size <= 150 else ():
         text = f"{attempt.score:.3f}" if attempt.folds == most else f"({attempt.score:.3f})"
         colour = "black" if attempt.score > low + 0.6 * (high - low) else "white"
-        at = gammas.index(attempt.gamma), Cs.index(attempt.C)
-        ax.text(*at, text, ha="center", va="center", size=min(9, 70 / len(gammas)), color=colour)
-    if best[0] in Cs and best[1] in gammas:
-        corner = gammas.index(best[1]) - 0.5, Cs.index(best[0]) - 0.5
-        ax.add_patch(Rectangle(corner, 1, 1, fill=False, edgecolor=_RED, lw=3, clip_on=False))
-    ax.set_xticks(range(len(gammas)), [f"{gamma:.2g}" for gamma in gammas])
-    ax.set_yticks(range(len(Cs)), [f"{C:.5g}" for C in Cs])
+        size = min(9, 70 / len(xs))
+        ax.text(*cell(attempt.settings), text, ha="center", va="center", size=size, color=colour)
+    if best.get(name) in xs and best.get(other, 0) in ys:
+        x, y = cell(best)
+        ax.add_patch(
+            Rectangle((x - 0.5, y - 0.5), 1, 1, fill=False, edgecolor=_RED, lw=3, clip_on=False)
+        )
+    ax.set_xticks(range(len(xs)), [f"{x:.3g}" for x in xs])
+    ax.set_yticks(range(len(ys) * bool(other)), [f"{y:.5g}" for y in ys if other])
     ax.set(
-        xlabel="gamma: higher follows finer detail", ylabel="C: higher fits the rows more closely"
+        xlabel=label_text(name + _MEANINGS.get(name, ""), 70),
+        ylabel=label_text(other + _MEANINGS.get(other, ""), 70),
     )
     bar = ax.figure.colorbar(mesh, ax=ax, label=score, extend="min")
     if bar.solids is not None:
@@ -180,14 +191,14 @@ def draw_picture(ax: Axes, picture: Picture) -> None:
                     linestyles=("solid", "dashed")[level],
                 )
     for k in shown:
-        title = " " + _text(picture.classes[k], 20) if len(shown) <= 12 else None
+        title = " " + label_text(picture.classes[k], 20) if len(shown) <= 12 else None
         ax.plot(
             *picture.xy[picture.labels == k].T, "o", ms=3.5, mew=0, color=colours[k], label=title
         )
     if picture.is_support.any():
         rings = picture.xy[picture.is_support].T
         ax.plot(*rings, "o", ms=6.5, mew=0.6, mfc="none", color="#222222", label="Support vector")
-    ax.set(xlabel=_text(picture.axes[0], 70), ylabel=_text(picture.axes[1], 50))
+    ax.set(xlabel=label_text(picture.axes[0], 70), ylabel=label_text(picture.axes[1], 50))
     _finish(ax, legend=len(shown) <= 12 or bool(picture.is_support.any()))
 
 
@@ -196,7 +207,9 @@ def draw_importance(ax: Axes, importance: Importance, *, as_rate: bool) -> None:
     rises = importance.rises[:MOST_BARS] * (100 if as_rate else 1)
     bars = ax.barh(range(len(rises)), rises, 0.65, color=_BLUE)
     ax.bar_label(bars, [f"{rise:.1f}" if as_rate else f"{rise:,.3g}" for rise in rises], padding=3)
-    ax.set_yticks(range(len(rises)), [_text(name, 30) for name in importance.names[:MOST_BARS]])
+    ax.set_yticks(
+        range(len(rises)), [label_text(name, 30) for name in importance.names[:MOST_BARS]]
+    )
     unit = "the error, in percentage points," if as_rate else "the mean absolute error"
     ax.set_xlabel(f"Rise in {unit} when the column is shuffled")
     ax.margins(x=0.12)
@@ -246,7 +259,7 @@ def draw_structural_risk(ax: Axes, table: Mapping[str, Floats], best: int) -> No
     _finish(ax, legend=True)
 
 
-def _text(value: object, longest: int) -> str:
+def label_text(value: object, longest: int) -> str:
     """Return users' text so that Matplotlib shows it plainly: $ would start mathematics."""
     text = printable(str(value))
     return (text if len(text) <= longest else f"{text[: longest - 1]}…").replace("$", r"\$")

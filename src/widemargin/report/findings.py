@@ -20,13 +20,16 @@ from widemargin.errors import InputError
 from widemargin.explanation.dossiers import explain_dossier
 from widemargin.explanation.result import Explanation
 from widemargin.learners.classifier import LabelledRows
+from widemargin.learners.means import Means
 from widemargin.models.model import Model
 from widemargin.progress import Progress, part_of
 from widemargin.report.importance import Importance, importance_of
 from widemargin.report.picture import Picture, picture_of
 from widemargin.tables.table import Table
-from widemargin.training.fitting import Budget, cross_validated_margins
+from widemargin.training.catalogue import LEARNERS
 from widemargin.training.intake import Rows
+from widemargin.training.learner import Sample
+from widemargin.training.tuning import FOLDS
 
 _MOST_SUSPECTS = 20
 _LEAST_UNSEEN = 10
@@ -88,16 +91,19 @@ def study(
         labels, points = places_in(model.classes, data.labels), model.points(data.features)
         scores = model.class_scores(data.features, threads)
         values = own_margins(scores, labels)
-        picture = picture_of(model, points, labels, seen, threads)
+        picture = picture_of(model, points, labels, seen & dossier.provenance.is_svm, threads)
         with suppress(InputError):  # rows of a class that the model lacks have no margin
             request = Request(delta=dossier.certificate.delta if dossier.certificate else 0.05)
             explanation = explain_dossier(dossier, data, request, threads)
         if history and (learnt := np.flatnonzero(seen & (labels >= 0))).size:
-            known = LabelledRows.unweighted(labels[learnt], model.classes)
-            budget = Budget(seed=0, threads=threads, progress=part_of(progress, 0, 0.5))
-            scores[learnt] = cross_validated_margins(
-                points[learnt], known, model.scorer.kernel, history.C, budget
+            sample = Sample(points[learnt], LabelledRows.unweighted(labels[learnt], model.classes))
+            means, splits = (
+                Means(threads=threads, progress=progress).part(0, 0.5),
+                sample.splits(FOLDS, np.random.default_rng(0)),
             )
+            learner = LEARNERS[dossier.provenance.learner]
+            for held, rival in learner.held_out(sample, history.settings, splits, means):
+                scores[learnt[held]] = rival.class_scores(sample.points[held], threads)
         margins, answers = (
             own_margins(scores, labels),
             np.array(model.classes)[scores.argmax(axis=1)],

@@ -21,9 +21,10 @@ from widemargin.certificates.dossier import Dossier
 from widemargin.certificates.estimate import amount
 from widemargin.errors import printable
 from widemargin.report import figures
-from widemargin.report.facts import fact_lines, facts_of
+from widemargin.report.facts import fact_lines, facts_of, outline_of
 from widemargin.report.findings import Findings
 from widemargin.report.picture import picture_of_support
+from widemargin.report.tree_figure import draw_tree
 
 _WIDE, _HALF = 8.6, 4.3  # inches
 
@@ -76,12 +77,20 @@ def _plots(dossier: Dossier, findings: Findings | None, threads: int) -> dict[st
             "bounds", width, height, lambda ax: figures.draw_class_bounds(ax, certificate.per_class)
         )
     if history is not None and history.attempts:
-        best = history.C, model.scorer.kernel.gamma
         score = "Cross-validated accuracy" if model.classes else "Cross-validated R²"
-        add("search", _WIDE, 3.8, lambda ax: figures.draw_search(ax, history.attempts, best, score))
-    if model.classes and (
-        picture := findings.picture if findings else picture_of_support(model, threads)
-    ):
+        height = 3.8 if len(history.attempts[0].settings) > 1 else 2
+        add(
+            "search",
+            _WIDE,
+            height,
+            lambda ax: figures.draw_search(ax, history.attempts, history.settings, score),
+        )
+    if (outline := outline_of(model)) is not None:
+        add("tree", _WIDE, 4.6, lambda ax: draw_tree(ax, outline))
+    picture = findings and findings.picture
+    if findings is None and model.classes and dossier.provenance.is_svm:
+        picture = picture_of_support(model, threads)
+    if picture:
         add(
             "picture",
             _WIDE,

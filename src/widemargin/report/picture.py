@@ -8,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from widemargin.data.arrays import Floats, Indices, Mask, Matrix, as_dense, without_empty_columns
-from widemargin.models.model import Model
+from widemargin.models.expansion import Expansion
+from widemargin.models.model import Model, kept_points
 from widemargin.models.pairs import ON_THE_MARGIN, class_pairs, coefficients_by_opponent
 from widemargin.report.facts import feature_names
 
@@ -33,10 +34,15 @@ class Picture:
 
 def picture_of_support(model: Model, threads: int) -> Picture | None:
     """Return the picture of the support vectors alone, if the model keeps them."""
-    vectors = model.scorer.vectors
-    if model.scorer.kernel.name in ("linear", "precomputed") or vectors.shape[0] < 2:
+    scorer, vectors = model.scorer, kept_points(model.scorer)
+    if (
+        vectors is None
+        or vectors.shape[0] < 2
+        or not isinstance(scorer, Expansion)
+        or model.decision == "largest"
+    ):
         return None
-    _, owners = coefficients_by_opponent(model.scorer.coefficients, len(model.classes))
+    _, owners = coefficients_by_opponent(scorer.coefficients, len(model.classes))
     return picture_of(model, vectors, owners, np.ones(len(owners), bool), threads)
 
 
@@ -59,7 +65,7 @@ def picture_of(model: Model, points: Matrix, labels: Indices, seen: Mask, thread
         return _in_own_plane(
             model, Picture(xy, labels, is_support, model.classes, ("", "")), threads
         )
-    scores = model.scorer.scores(points, threads)[:, pair]
+    scores = model.pairs_of(model.scorer.scores(points, threads))[:, pair]
     is_support = seen[rows] & (np.where(labels == second, scores, -scores) <= ON_THE_MARGIN)
     axes = (
         f"Score: ← {model.classes[first]} · {model.classes[second]} →",

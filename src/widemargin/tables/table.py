@@ -51,6 +51,20 @@ class Table:
         series = tuple(frame[rows].get_columns())
         return replace(self, series=series, lines=self.lines[rows])
 
+    @staticmethod
+    def joined(pieces: Sequence[Table]) -> Table:
+        """Return the rows of all these pieces of one table."""
+        series = tuple(map(pl.concat, zip(*(piece.series for piece in pieces), strict=True)))
+        return replace(
+            pieces[0], series=series, lines=np.concatenate([piece.lines for piece in pieces])
+        )
+
+    def compacted(self) -> Table:
+        """Return a copy. Text that is merely taken keeps all of its source's memory alive."""
+        return replace(
+            self, series=tuple(s + "" if s.dtype == pl.String else s for s in self.series)
+        )
+
     def find(self, name: str) -> int | None:
         """Return a column's place. Case and stray spaces matter only to tell two columns apart."""
         if name in self._exact_places:

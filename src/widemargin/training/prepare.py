@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -14,6 +14,7 @@ from widemargin.data.indexed import IndexedRows
 from widemargin.data.schema import Column, Inputs, Kind, Positions, Spelling
 from widemargin.data.words import spelling_with
 from widemargin.errors import InputError
+from widemargin.progress import Progress
 from widemargin.tables.dates import settle_order
 from widemargin.tables.survey import survey
 from widemargin.tables.table import Table
@@ -45,6 +46,8 @@ class Prepared:
     data: Dataset
     work: Indices
     sealed: Indices
+    # If `data` is a sample of a big file, this reads all of that but the sealed rows, in pieces.
+    rest: Callable[[Progress | None], Iterator[Dataset]] | None = None
 
 
 def prepare(rows: intake.Rows, wishes: Wishes, seed: int, cautions: list[str]) -> Prepared:

@@ -1,6 +1,9 @@
 """The main job: seal some rows, learn everything from the others, then measure."""
 
+from __future__ import annotations
+
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -8,80 +11,170 @@ from widemargin.certificates import assumptions
 from widemargin.certificates.dossier import Dossier
 from widemargin.certificates.request import Request
 from widemargin.certificates.seal import explaining_the_seal
-from widemargin.data.dataset import places_in
 from widemargin.data.row_hashes import hash_rows
-from widemargin.data.scaling import Scaler
-from widemargin.data.schema import Schema
-from widemargin.errors import InputError
-from widemargin.learners.classifier import LabelledRows
-from widemargin.models.history import Attempt, History
+from widemargin.errors import ParameterError
+from widemargin.learners.means import Means
+from widemargin.models.history import History
+from widemargin.models.learner_names import LearnerName
 from widemargin.models.model import Model
+from widemargin.models.probabilities import Calibration
 from widemargin.models.provenance import Provenance
-from widemargin.training.fitting import Budget, Fit, fit_classifier, fit_regressor
+from widemargin.training.catalogue import LEARNERS
+from widemargin.training.learner import Trained, Tuning
 from widemargin.training.measure import measure, suited_to
 from widemargin.training.prepare import Prepared
+from widemargin.training.route import Route, route_for
+from widemargin.training.svm import fit_regressor
+from widemargin.training.tuning import deadlines
+from widemargin.training.unsealed import Unsealed
+
+
+class Learnt(NamedTuple):
+    """A final fit, and what led to it."""
+
+    learner: LearnerName
+    trained: Trained
+    tuning: Tuning
+    rows: int
+    remarks: list[str]
+    calibration: Calibration | None = None
 
 
 def train_certified(
-    prepared: Prepared, request: Request, budget: Budget, cautions: list[str]
+    prepared: Prepared,
+    request: Request,
+    learner: LearnerName | None,
+    time_limit: float | None,
+    means: Means,
+    cautions: list[str],
 ) -> Dossier:
     """Return the model trained on the unsealed rows. Refitting it would void its certificate."""
     request = suited_to(prepared.classes, prepared.inputs, request)  # a slip should cost no search
-    model, fit = _learn(prepared, budget)
-    cautions += [*fit.tuned.cautions, *fit.shortfalls]
-    search = fit.tuned.search
+    if not prepared.classes and learner not in (None, "svm"):
+        raise ParameterError(
+            f"--learner {learner} is for classes, but the target is a quantity. If its values "
+            "are classes, use --task classification."
+        )
+    unsealed = Unsealed.of(prepared, means.part(0, 0.1 * bool(prepared.rest)), cautions)
+    means = means.part(0.1, 0.9) if prepared.rest else means
+    if prepared.classes:
+        route = route_for(learner, unsealed.size, time_limit)
+        learnt = learn_classes(unsealed, route, time_limit, means)
+    else:
+        learnt = _learn_quantity(unsealed, learner, time_limit, means)
+    return certified(prepared, unsealed, learnt, request, means, cautions)
+
+
+def learn_classes(
+    unsealed: Unsealed,
+    route: Route,
+    time_limit: float | None,
+    means: Means,
+    tuning: Tuning | None = None,
+) -> Learnt:
+    """Tune the learner unless that is done, fit it, and calibrate it if there is time."""
+    learner, sample, (deadline, time_left) = (
+        LEARNERS[route.learner],
+        unsealed.sample(),
+        deadlines(time_limit),
+    )
+    some, share = sample.at_most(learner.tuning_rows, means.seed), 0.0
+    if tuning is None:
+        share = 0.9 if len(some) == len(sample) else 0.4
+        tuning = learner.tune(some, replace(means.part(0, share), deadline=deadline))
+    tuning = tuning._replace(settings=tuning.settings | route.settings)
+    means = means.part(share, 1 - share).within(time_left())
+    trained = learner.fit(sample, tuning.settings, means.part(0, 0.5))
+    calibration = (
+        learner.calibrate(sample, tuning.settings, means.part(0.5, 0.5))
+        if means.seconds > 0
+        else None
+    )
+    sampled = f"It was tuned on {len(some):,} of the rows." * (len(some) < len(sample))
+    remarks = [route.remark, sampled, trained.remark]
+    return Learnt(
+        route.learner,
+        trained,
+        tuning,
+        len(sample),
+        remarks,
+        calibration if means.seconds > 0 else None,
+    )
+
+
+def _learn_quantity(
+    unsealed: Unsealed, learner: LearnerName | None, time_limit: float | None, means: Means
+) -> Learnt:
+    """There is only the exact machine, so it gets as many rows as there is time for."""
+    count = most = len(unsealed.answers)
+    if learner is None:
+        most = min(unsealed.size.exact_rows(time_limit), count)
+    rows = (
+        slice(None)
+        if most == count
+        else np.sort(np.random.default_rng(means.seed).choice(count, most, replace=False))
+    )
+    groups = None if unsealed.groups is None else unsealed.groups[rows]
+    trained, tuning = fit_regressor(
+        unsealed.points[rows], unsealed.answers[rows], groups, time_limit, means
+    )
+    remark = (
+        f"There was time for {most:,} of the {count:,} unsealed rows. Allow more with --time-limit."
+    )
+    return Learnt("svm", trained, tuning, most, [remark] * (most < count))
+
+
+def certified(
+    prepared: Prepared,
+    unsealed: Unsealed,
+    learnt: Learnt,
+    request: Request,
+    means: Means,
+    cautions: list[str],
+) -> Dossier:
+    """Return the finished model, with what the sealed rows say of it."""
+    cautions += [*learnt.tuning.cautions, *learnt.trained.shortfalls]
+    model = Model(
+        task="classification" if prepared.classes else "regression",
+        inputs=prepared.inputs,
+        scaler=unsealed.scaler,
+        scorer=learnt.trained.scorer,
+        classes=prepared.classes,
+        decision=learnt.trained.decision,
+        calibration=learnt.calibration,
+        known_rows=unsealed.hashes,
+    )
+    settings = learnt.tuning.settings
     history = History(
-        rows=len(prepared.work),
+        rows=learnt.rows,
         rows_digest=prepared.data.digest(),
         sealed=np.sort(prepared.sealed).astype(np.int64),
-        C=fit.tuned.best.C,
-        epsilon=fit.epsilon,
-        attempts=tuple(
-            Attempt(*setting, search.mean(setting, trials), len(trials))
-            for setting, trials in search.trials.items()
-            if trials
-        ),
+        settings=settings,
+        remark=" ".join(filter(None, learnt.remarks)),
+        attempts=learnt.tuning.attempts,
     )
+    is_svm = learnt.learner in ("svm", "gap-tolerant")
     provenance = Provenance(
-        learnt=("the scaling and gamma were learnt from the training rows",),
-        penalties=(history.C,) * len(model.classes),
+        learnt=(
+            f"the scaling and {'gamma' if 'gamma' in settings else 'the settings'} were learnt "
+            "from the training rows",
+        ),
+        penalties=(settings["C"],) * len(model.classes) if is_svm else (),
         rows=history.rows,
+        learner=learnt.learner,
     )
     sealed = prepared.data.take(prepared.sealed)
     with explaining_the_seal(grouped=sealed.groups is not None):
         dossier = measure(
-            Dossier(model, history=history, provenance=provenance), sealed, request, budget.threads
+            Dossier(model, history=history, provenance=provenance), sealed, request, means.threads
         )
     if (certificate := dossier.certificate) is None:
         return dossier
     repeats = assumptions.repeated_rows(hash_rows(sealed.features), model.known_rows)
     certificate = replace(
         certificate,
-        evidence={**certificate.evidence, "seed": budget.seed},
+        evidence={**certificate.evidence, "seed": means.seed},
         assumptions=(*certificate.assumptions, assumptions.NO_EARLIER_LOOK),
         cautions=tuple(repeats) if sealed.groups is None else (),
     )
     return replace(dossier, certificate=certificate)
-
-
-def _learn(prepared: Prepared, budget: Budget) -> tuple[Model, Fit]:
-    work, inputs, classes = prepared.data.take(prepared.work), prepared.inputs, prepared.classes
-    scaler = Scaler.fit(work.features, isinstance(inputs, Schema) and inputs.indicators())
-    if len(scaler.columns) == 0:
-        raise InputError("No feature varies among the rows left for training.")
-    points = scaler.transform(work.features)
-    if classes:
-        data = LabelledRows.unweighted(places_in(classes, work.labels), classes)
-        fit = fit_classifier(points, data, work.groups, budget)
-    else:
-        fit = fit_regressor(points, work.labels, work.groups, budget)
-    model = Model(
-        task="classification" if classes else "regression",
-        inputs=inputs,
-        scaler=scaler,
-        scorer=fit.scorer,
-        classes=classes,
-        calibration=fit.calibration,
-        known_rows=np.unique(hash_rows(work.features)),
-    )
-    return model, fit

@@ -8,24 +8,25 @@ import numpy as np
 
 from widemargin.data.arrays import Csr, as_sparse
 from widemargin.data.indexed import INDEX_LIMIT
+from widemargin.data.scaling import Scaler
 from widemargin.data.schema import Positions
 from widemargin.data.words import PLAIN_NUMBER
 from widemargin.errors import InputError
 from widemargin.formats.libsvm.model import KERNELS, LibsvmModel
 from widemargin.formats.libsvm.ranges import Ranges, Stretch
 from widemargin.models.expansion import Expansion
-from widemargin.models.model import Model
+from widemargin.models.model import Model, as_expansion
+from widemargin.models.pairs import has_owners
 
 _MACHINES = {"classification": "c_svc", "regression": "epsilon_svr", "novelty": "one_class"}
 
 
 def to_libsvm(model: Model) -> tuple[LibsvmModel, Ranges | None]:
     """Return the model, and the ranges by which svm-scale must first map its rows."""
-    _require_expressible(model)
-    scaler, scorer, ranges = model.scaler, model.scorer, None
+    scaler, scorer, ranges = model.scaler, _expressible(model), None
     first = model.inputs.first_index if isinstance(model.inputs, Positions) else 1
     if scorer.kernel.name == "precomputed":
-        scorer = _with_serial_numbers(model)
+        scorer = _with_serial_numbers(scorer, scaler)
     else:
         vectors = as_sparse(scorer.vectors)
         indices = first + (vectors.indices if scaler is None else scaler.columns[vectors.indices])
@@ -40,28 +41,39 @@ def to_libsvm(model: Model) -> tuple[LibsvmModel, Ranges | None]:
     return LibsvmModel(_MACHINES[model.task], scorer, _labels(model.classes), extras), ranges
 
 
-def _require_expressible(model: Model) -> None:
-    kernel, scaled = model.scorer.kernel.name, model.scaler is not None
+def _expressible(model: Model) -> Expansion:
+    """Return the model's scorer, or refuse a model that LIBSVM would answer differently."""
+    scorer, scaled = as_expansion(model.scorer), model.scaler is not None
+    if scorer is None:
+        raise _no_place_for("trees")
+    kernel, is_binary = scorer.kernel.name, len(model.classes) == 2
     from_zero = isinstance(model.inputs, Positions) and model.inputs.first_index == 0
     obstacles = {
         f"the {kernel} kernel": kernel not in KERNELS,
         "a threshold for a miss rate, for abstention or for label sets": model.rule is not None,
-        "any decision but the plain vote": model.decision != "vote",
+        "any decision but the plain vote": model.decision != "vote"
+        and not (is_binary and model.decision == "largest"),
+        "a term that pulls towards several classes": model.decision == "vote"
+        and len(model.classes) > 2
+        and not has_owners(scorer.coefficients, len(model.classes)),
         "the scaling of a feature with index 0": scaled and from_zero,
     }
     for obstacle, is_there in obstacles.items():
         if is_there:
-            raise InputError(
-                f"LIBSVM's files have no place for {obstacle}. Export to ONNX instead."
-            )
+            raise _no_place_for(obstacle)
+    return scorer
 
 
-def _with_serial_numbers(model: Model) -> Expansion:
-    coefficients = model.scorer.coefficients
+def _no_place_for(obstacle: str) -> InputError:
+    return InputError(f"LIBSVM's files have no place for {obstacle}. Export to ONNX instead.")
+
+
+def _with_serial_numbers(scorer: Expansion, scaler: Scaler | None) -> Expansion:
+    coefficients = scorer.coefficients
     used, places = np.unique(coefficients.indices, return_inverse=True)
-    serials = 1.0 + (used if model.scaler is None else model.scaler.columns[used])
+    serials = 1.0 + (used if scaler is None else scaler.columns[used])
     narrowed = replace(coefficients, indices=places, shape=(coefficients.shape[0], len(used)))
-    return replace(model.scorer, vectors=serials[:, None], coefficients=narrowed)
+    return replace(scorer, vectors=serials[:, None], coefficients=narrowed)
 
 
 def _labels(classes: tuple[str, ...]) -> tuple[int, ...]:

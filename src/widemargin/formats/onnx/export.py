@@ -11,10 +11,11 @@ from onnx import ModelProto, TensorProto, helper
 from widemargin.certificates.dossier import Dossier
 from widemargin.data.words import typed_labels
 from widemargin.errors import InputError
-from widemargin.formats.onnx import scores
+from widemargin.formats.onnx import scorers, scores
 from widemargin.formats.onnx.features import scaled_points
 from widemargin.formats.onnx.graph import BOOL, DOUBLE, INT64, STRING, Graph, Value
 from widemargin.models.model import Model
+from widemargin.models.pairs import class_pairs
 
 # The first with RegexFullMatch, and the file version that goes with it.
 _OPSET, _IR_VERSION = 20, 9
@@ -26,13 +27,12 @@ _MOST_NUMBERS = 250_000_000
 def to_onnx(dossier: Dossier) -> ModelProto:
     """Return the model, with its classes and certificate as metadata."""
     g, model = Graph(), dossier.model
-    count, width = model.scorer.vectors.shape
-    if (numbers := count * (width + len(model.scorer.intercepts))) > _MOST_NUMBERS:
+    if (numbers := scorers.dense_size(model.scorer)) > _MOST_NUMBERS:
         raise InputError(
             f"In ONNX, which is dense, this model would take {numbers:,} numbers. The limit is "
             f"{_MOST_NUMBERS:,}. LIBSVM's format keeps it sparse."
         )
-    outputs = scores.expansion_scores(g, model.scorer, scaled_points(g, model))
+    outputs = scorers.scores(g, model.scorer, scaled_points(g, model))
     if model.task == "classification":
         _classify(g, model, outputs)
     elif model.task == "regression":
@@ -63,14 +63,19 @@ def signature_of(exported: ModelProto) -> dict[str, Any]:
     }
 
 
-def _classify(g: Graph, model: Model, pair_scores: Value) -> None:
-    classes, rule = len(model.classes), model.rule
+def _classify(g: Graph, model: Model, outputs: Value) -> None:
+    classes, rule, pair_scores = len(model.classes), model.rule, outputs
+    if model.decision == "largest" and classes > 2:
+        first, second = (g("Gather", outputs, side, axis=1) for side in class_pairs(classes))
+        pair_scores = g("Sub", second, first)
     favour, wins = scores.in_each_favour(g, pair_scores, classes)
     margins, ranks = g("ReduceMin", favour, [2], keepdims=0), g("ReduceSum", wins, [2], keepdims=0)
     chances = model.calibration and scores.probabilities(g, model.calibration, pair_scores)
     if model.decision == "scores":
         totals = g("ReduceSum", favour, [2], keepdims=0)
         ranks = g("Add", ranks, g("Div", totals, g("Mul", g("Add", g("Abs", totals), 1.0), 3.0)))
+    elif model.decision == "largest":
+        ranks = margins
     winners = g("ArgMax", chances if model.decision == "probability" else ranks, axis=1, keepdims=0)
     if rule is not None and rule.kind == "miss rate":
         others = g("Where", np.arange(classes) == rule.positive, -np.inf, margins)

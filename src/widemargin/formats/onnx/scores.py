@@ -1,23 +1,12 @@
-"""Kernel expansions, votes and probabilities in ONNX, all in float64."""
+"""Votes of pairs and probabilities in ONNX, all in float64."""
 
 from __future__ import annotations
 
 import numpy as np
 
-from widemargin.data.arrays import Dense, as_dense
 from widemargin.formats.onnx.graph import Graph, Value
-from widemargin.models.expansion import Expansion
 from widemargin.models.pairs import class_pairs, pair_places
 from widemargin.models.probabilities import JUST_UNDER, LEAST_PROBABILITY, Calibration
-
-
-def expansion_scores(g: Graph, scorer: Expansion, points: Value) -> Value:
-    """Return rows by outputs."""
-    if scorer.vectors.shape[0] == 0:  # a constant, in the rows' shape
-        zeros = g("Mul", g("Gather", points, [0], axis=1), 0.0)
-        return g("Add", zeros, scorer.intercepts)
-    values = points if scorer.kernel.name == "precomputed" else _kernel(g, scorer, points)
-    return g("Add", g("MatMul", values, scorer.coefficients.dense().T), scorer.intercepts)
 
 
 def in_each_favour(g: Graph, pair_scores: Value, classes: int) -> tuple[Value, Value]:
@@ -67,29 +56,3 @@ def _normalised(g: Graph, shares: Value) -> Value:
 def _pairs_by_opponent(classes: int) -> tuple[np.ndarray, np.ndarray]:
     own, other = (side.reshape(classes, -1) for side in np.nonzero(1 - np.eye(classes)))
     return pair_places(classes)[own, other], own > other
-
-
-def _kernel(g: Graph, scorer: Expansion, points: Value) -> Value:
-    kernel, vectors = scorer.kernel, as_dense(scorer.vectors)
-    if kernel.name in ("rbf", "laplacian"):
-        distances = (_squared_distances if kernel.name == "rbf" else _absolute_distances)(
-            g, vectors, points
-        )
-        return g("Exp", g("Mul", distances, -float(kernel.gamma)))
-    products = g("MatMul", points, vectors.T)
-    if kernel.name == "linear":
-        return products
-    affine = g("Add", g("Mul", products, float(kernel.gamma)), float(kernel.coef0))
-    return g("Tanh", affine) if kernel.name == "sigmoid" else g("Pow", affine, float(kernel.degree))
-
-
-def _squared_distances(g: Graph, vectors: Dense, points: Value) -> Value:
-    centre = np.median(vectors, axis=0)  # far from the origin, the products would cancel
-    vectors, points = vectors - centre, g("Sub", points, centre)
-    norms = g("Add", g("ReduceSumSquare", points, [1]), np.square(vectors).sum(axis=1))
-    return g("Max", g("Add", norms, g("MatMul", points, -2 * vectors.T)), 0.0)
-
-
-def _absolute_distances(g: Graph, vectors: Dense, points: Value) -> Value:
-    differences = g("Sub", g("Unsqueeze", points, [1]), vectors)
-    return g("ReduceL1", differences, [2], keepdims=0)

@@ -1,0 +1,99 @@
+"""The compare command."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from widemargin.certificates.dossier import Dossier
+from widemargin.cli.train import Job
+from widemargin.errors import InputError
+from widemargin.learners.means import Means
+from widemargin.models.learner_names import LearnerName
+from widemargin.training.catalogue import LEARNERS
+from widemargin.training.comparison import MOST_ROWS, Entry, compare_learners
+from widemargin.training.measure import suited_to
+from widemargin.training.prepare import Prepared
+from widemargin.training.route import Route
+from widemargin.training.run import certified, learn_classes
+from widemargin.training.unsealed import Unsealed
+
+# The contest's share of the time. The rest is for the winner.
+_CONTEST_SHARE = 0.8
+
+
+@dataclass
+class Comparison(Job):
+    """Tries some `learners`, or all, and goes on with the best."""
+
+    learners: Sequence[LearnerName] = ()
+    _entries: list[Entry] = field(default_factory=list, init=False)
+    _rows: int = field(default=0, init=False)
+
+    def _train(self, prepared: Prepared, means: Means, cautions: list[str]) -> Dossier:
+        """Return the winner, trained on all the unsealed rows and certified."""
+        if not prepared.classes:
+            raise InputError(
+                "compare is for classes, but the target is a quantity. If its values are classes, "
+                "use --task classification; if not, use widemargin train."
+            )
+        request = suited_to(prepared.classes, prepared.inputs, self.request)
+        unsealed, limit = Unsealed.of(prepared, means.part(0, 0), cautions), self.time_limit
+        self._rows = unsealed.size.rows
+        self._entries = compare_learners(
+            unsealed.sample(),
+            list(dict.fromkeys(self.learners or LEARNERS)),
+            _CONTEST_SHARE * (limit or math.inf),
+            means.part(0, _CONTEST_SHARE),
+        )
+        cautions += [
+            f"{entry.learner}: {entry.trouble}" for entry in self._entries if entry.trouble
+        ]
+        winner, left = self._entries[0], limit and (1 - _CONTEST_SHARE) * limit
+        route = Route(
+            winner.learner,
+            {},
+            f"It had the least estimated error of {len(self._entries)} learners.",
+        )
+        rest = means.part(_CONTEST_SHARE, 1 - _CONTEST_SHARE)
+        learnt = learn_classes(unsealed, route, left, rest, winner.tuning._replace(cautions=()))
+        return certified(prepared, unsealed, learnt, request, means, cautions)
+
+    def _print(self, facts: dict[str, Any], lines: list[tuple[str, str]], dossier: Dossier) -> None:
+        if not self.outputs.as_json:
+            print(self._table())
+        entries = [
+            {
+                "learner": entry.learner,
+                "estimated_error": entry.error if entry.rows else None,
+                "judged_rows": entry.rows,
+                "parameters": entry.tuning.settings,
+                "size": entry.parts,
+                "bytes": entry.size,
+                "fit_seconds": entry.seconds,
+            }
+            for entry in self._entries
+        ]
+        super()._print({**facts, "comparison": entries}, lines, dossier)
+
+    def _table(self) -> str:
+        lines = [f"{'Learner':18}{'Error estimate':>14}  {'Model size':33}{'Fit time':>9}"]
+        for entry in self._entries:
+            if entry.rows == 0:
+                lines.append(f"{entry.learner:18}{'failed':>14}")
+                continue
+            spread = math.sqrt(entry.error * (1 - entry.error) / entry.rows)
+            estimate, size = (
+                f"{entry.error:.1%} ± {100 * spread:.1f}",
+                f"{entry.parts}, {math.ceil(entry.size / 1000):,} kB",
+            )
+            lines.append(f"{entry.learner:18}{estimate:>14}  {size:33}{entry.seconds:7.2f} s")
+        sampled = f" of a sample of {MOST_ROWS:,}" * (self._rows > MOST_ROWS)
+        note = (
+            f"Cross-validated on {self._entries[0].rows:,} unsealed rows{sampled}, ± one standard "
+            "error.\nThese are estimates, and the best runs low for having been picked. The "
+            "certificate does not."
+        )
+        return "\n".join([*lines, "", note, ""])

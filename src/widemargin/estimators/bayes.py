@@ -1,0 +1,174 @@
+"""The Bayesian view of kernel machines."""
+
+from __future__ import annotations
+
+from typing import Any, ClassVar
+
+import numpy as np
+
+from widemargin.data.arrays import Floats, Matrix
+from widemargin.estimators.kernel_choice import DEFINITE_KERNELS, inner_product_of
+from widemargin.estimators.parameters import BOOLEAN, COUNT, NOT_NEGATIVE, POSITIVE
+from widemargin.estimators.scored import ScoredClassifier, warnings_of
+from widemargin.estimators.state import keep_parameters
+from widemargin.learners.bayes_point import BayesPoint
+from widemargin.learners.classifier import LabelledRows
+from widemargin.learners.distinct import distinct
+from widemargin.learners.gaussian_process import GaussianProcess, variances
+from widemargin.models.expansion import Expansion
+from widemargin.progress import Progress
+
+
+class BayesPointMachine(ScoredClassifier):
+    """The centre of version space: of the unit weights that get every training row right.
+
+    It is approximated by the mean of perceptrons that saw the rows in different orders. Those are
+    not uniform samples of version space.
+
+    Parameters
+    ----------
+    kernel : {"rbf", "linear", "poly", "laplacian"}, default="rbf"
+    degree, gamma, coef0
+        As for `SVC`.
+    softness : float, default=1.0
+        Added to each training row's kernel value with itself, so that noisy rows can be wrong. It
+        acts like 1/C. At 0 the boundary is hard, and the data must be separable.
+    n_estimators : int, default=20
+        The number of perceptrons.
+    fit_intercept : bool, default=True
+        Give every row one more feature, of value 1.
+    max_iter : int, default=1000
+        The most passes for each perceptron.
+    class_weight, random_state, verbose, n_jobs
+        As for `SVC`. A row's weight divides its softness.
+
+    Attributes
+    ----------
+    support_ : array of int
+        The training rows that the model keeps. Of rows that repeat, only the first is listed.
+    dual_coef_ : array of shape (n_outputs, len(support_))
+    n_iter_ : int
+        The passes of the slowest perceptron.
+
+    Examples
+    --------
+    >>> model = BayesPointMachine(softness=0, random_state=0).fit([[0], [1], [2]], ["a", "b", "a"])
+    >>> model.predict([[0], [1], [2]]).tolist()
+    ['a', 'b', 'a']
+    """
+
+    _learner = "bayes-point"
+    _rules: ClassVar = {
+        "kernel": DEFINITE_KERNELS,
+        "softness": NOT_NEGATIVE,
+        "n_estimators": COUNT,
+        "fit_intercept": BOOLEAN,
+        "max_iter": COUNT,
+    }
+
+    def __init__(
+        self,
+        *,
+        kernel: str = "rbf",
+        degree: int = 3,
+        gamma: str | float = "scale",
+        coef0: float = 0.0,
+        softness: float = 1.0,
+        n_estimators: int = 20,
+        fit_intercept: bool = True,
+        max_iter: int = 1000,
+        class_weight: dict[Any, float] | str | None = None,
+        random_state: int | np.random.RandomState | None = None,
+        verbose: bool | int = False,
+        n_jobs: int | None = None,
+    ) -> None:
+        keep_parameters(self, locals())
+
+    def _learn(
+        self, points: Matrix, data: LabelledRows, progress: Progress | None
+    ) -> list[Warning]:
+        points, data, rows = distinct(points, data)
+        centre = BayesPoint(
+            inner_product_of(self, points, data.weights),
+            float(self.softness),
+            int(self.n_estimators),
+            int(self.max_iter),
+            bool(self.fit_intercept),
+        ).train(points, data, self._means(progress))
+        self._scorer = centre.scorer
+        self.support_, self.dual_coef_ = rows[centre.support], centre.scorer.coefficients.dense()
+        self.n_iter_ = max(run.epochs for run in centre.runs)
+        return warnings_of(centre.shortfalls)
+
+
+class GaussianProcessClassifier(ScoredClassifier):
+    """A Gaussian process fitted to labels of ±1, as if they were seen through Gaussian noise.
+
+    Its posterior mean is the `decision_function`. That equals kernel ridge regression, and also
+    the 2-norm SVM without an intercept at C = 1/noise if every row is a support vector of that.
+    With several classes each has a process of its own. A posterior is not a certificate.
+
+    Unlike scikit-learn's class of this name it has no logistic link and tunes nothing, and it never
+    holds the kernel matrix: its memory is about 25 kB a row.
+
+    Parameters
+    ----------
+    kernel : {"rbf", "linear", "poly", "laplacian"}, default="rbf"
+        The prior's covariance.
+    degree, gamma, coef0
+        As for `SVC`.
+    noise : float, default=0.5
+        The variance of the noise on a label.
+    class_weight, verbose, n_jobs
+        As for `SVC`. A row's weight divides its noise.
+
+    Attributes
+    ----------
+    support_ : array of int
+        The training rows that the model keeps: all, but only the first of any that repeat.
+    noise_ : array of shape (len(support_),)
+        The noise on each of them.
+
+    Examples
+    --------
+    >>> model = GaussianProcessClassifier(gamma=1, noise=1).fit([[0], [100]], [0, 1])
+    >>> mean, variance = model.posterior([[100], [50]])
+    >>> mean.round(6).tolist(), variance.round(6).tolist()
+    ([0.5, 0.0], [0.5, 1.0])
+    """
+
+    _learner = "gaussian-process"
+    _rules: ClassVar = {"kernel": DEFINITE_KERNELS, "noise": POSITIVE}
+    _scorer: Expansion
+
+    def __init__(
+        self,
+        *,
+        kernel: str = "rbf",
+        degree: int = 3,
+        gamma: str | float = "scale",
+        coef0: float = 0.0,
+        noise: float = 0.5,
+        class_weight: dict[Any, float] | str | None = None,
+        verbose: bool | int = False,
+        n_jobs: int | None = None,
+    ) -> None:
+        keep_parameters(self, locals())
+
+    def _learn(
+        self, points: Matrix, data: LabelledRows, progress: Progress | None
+    ) -> list[Warning]:
+        points, data, self.support_ = distinct(points, data)
+        process = GaussianProcess(inner_product_of(self, points, data.weights), float(self.noise))
+        self._scorer, shortfalls = process.mean(points, data, self._means(progress))
+        self.noise_ = process.noises(data)
+        return warnings_of(shortfalls)
+
+    def posterior(self, X: Any) -> tuple[Floats, Floats]:
+        """Return the mean at each row, as `decision_function` does, and the variance there.
+
+        The variance is that of the function, without the noise, and is the same for every class.
+        Each row's takes a linear solve, so ask for many rows at once.
+        """
+        mean = self.decision_function(X)
+        return mean, variances(self._scorer, self.noise_, self._read_rows(X), self._threads())

@@ -1,0 +1,105 @@
+"""The gap-tolerant classifier."""
+
+from __future__ import annotations
+
+from typing import Any, ClassVar
+
+import numpy as np
+
+from widemargin.capacity.ball import ball_about
+from widemargin.data.arrays import Mask, Matrix
+from widemargin.estimators.kernel_choice import DEFINITE_KERNELS, inner_product_of
+from widemargin.estimators.own_provenance import own_provenance
+from widemargin.estimators.scored import ScoredClassifier, warnings_of
+from widemargin.estimators.state import keep_parameters
+from widemargin.learners.classifier import LabelledRows
+from widemargin.learners.distinct import distinct
+from widemargin.models.expansion import Expansion
+from widemargin.progress import Progress
+from widemargin.training.gap import fit_gap
+
+
+class GapTolerantClassifier(ScoredClassifier):
+    """An SVM's slab, inside the least ball that holds the training rows, in the kernel's space.
+
+    `predict` labels every row. `accepts` says where the classifier proper would answer: inside
+    the ball, and outside the slab. There is one ball, and a slab for each pair of classes.
+
+    Parameters
+    ----------
+    C : float, default=1.0
+        As for `SVC`. `inf` asks for a hard margin.
+    kernel : {"rbf", "linear", "poly", "laplacian"}, default="rbf"
+    degree, gamma, coef0, tol, class_weight, verbose, n_jobs
+        As for `SVC`.
+
+    Attributes
+    ----------
+    diameter_ : float
+        Of the ball.
+    width_ : array of shape (n_pairs,)
+        Of each slab, 2/‖w‖.
+    capacity_ : array of shape (n_pairs,)
+        min(⌈diameter²/width²⌉, dimensions) + 1: the most rows that such a classifier can shatter.
+        Since the rows chose the ball and the slab, it must not be put in a VC bound.
+    ball_vectors_, ball_weights_
+        The ball's centre is the weighted sum of these rows, which lie on its surface.
+
+    Examples
+    --------
+    >>> X, y = [[-2], [-1], [1], [2]], [0, 0, 1, 1]
+    >>> model = GapTolerantClassifier(kernel="linear", C=10).fit(X, y)
+    >>> round(model.diameter_, 6), model.width_.round(6).tolist(), model.capacity_.tolist()
+    (4.0, [2.0], [2])
+    >>> model.accepts([[0.5], [1.5], [2.5]]).tolist()
+    [False, True, False]
+    """
+
+    _learner = "gap-tolerant"
+    _decision = "vote"
+    _rules: ClassVar = {"kernel": DEFINITE_KERNELS}
+    _scorer: Expansion
+
+    def __init__(
+        self,
+        *,
+        C: float = 1.0,
+        kernel: str = "rbf",
+        degree: int = 3,
+        gamma: str | float = "scale",
+        coef0: float = 0.0,
+        tol: float = 1e-3,
+        class_weight: dict[Any, float] | str | None = None,
+        verbose: bool | int = False,
+        n_jobs: int | None = None,
+    ) -> None:
+        keep_parameters(self, locals())
+
+    def _learn(
+        self, points: Matrix, data: LabelledRows, progress: Progress | None
+    ) -> list[Warning]:
+        self.class_weight_ = data.class_weights
+        self._provenance = own_provenance(self, len(data.labels))
+        points, data, _ = distinct(points, data)
+        kernel = inner_product_of(self, points, data.weights)
+        gap = fit_gap(
+            points, data, kernel, float(self.C), self._means(progress), tol=float(self.tol)
+        )
+        self._scorer = gap.scorer
+        self.diameter_, self.width_, self.capacity_ = (
+            2 * gap.ball.radius,
+            gap.widths,
+            gap.capacities,
+        )
+        surface = np.flatnonzero(gap.ball.weights)
+        self.ball_vectors_, self.ball_weights_ = points[surface], gap.ball.weights[surface]
+        self.tol_ = float(self.tol)
+        return warnings_of(gap.shortfalls)
+
+    def accepts(self, X: Any) -> Mask:
+        """Return whether each row is inside the ball, and its class wins beyond every slab."""
+        clear = self._class_margins(X).max(axis=1) >= 1 - self.tol_
+        ball = ball_about(self.ball_vectors_, self.ball_weights_, self._scorer.kernel)
+        return np.asarray(
+            clear & (ball.distances(self._read_rows(X)) <= self.diameter_ / 2 * (1 + 1e-9))
+        )

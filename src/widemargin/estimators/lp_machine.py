@@ -1,0 +1,115 @@
+"""The linear programming machine."""
+
+from __future__ import annotations
+
+from typing import Any, ClassVar
+
+import numpy as np
+from sklearn.utils import Tags
+
+from widemargin.data.arrays import Floats, Matrix, as_dense
+from widemargin.estimators.kernel_choice import kernel_of
+from widemargin.estimators.parameters import POSITIVE, one_of
+from widemargin.estimators.scored import ScoredClassifier, warnings_of
+from widemargin.estimators.state import keep_parameters
+from widemargin.kernels.gram import require_square
+from widemargin.kernels.kernel import KERNEL_NAMES
+from widemargin.learners.classifier import LabelledRows
+from widemargin.learners.distinct import Distinct, distinct
+from widemargin.learners.lp_machine import LpMachine
+from widemargin.models.expansion import Expansion
+from widemargin.models.hyperplane import Hyperplane
+from widemargin.progress import Progress
+
+
+class LPMachine(ScoredClassifier):
+    """Minimises Σ|a| + C Σ ξ for f(x) = Σ a K(row, x) + b, which leaves few kernel terms.
+
+    The kernel may be any similarity: it need not be definite, or even symmetric. There is a machine
+    for each pair of classes, positive for the pair's second.
+
+    Parameters
+    ----------
+    C : float, default=1.0
+        The cost of a unit of slack.
+    kernel : {"rbf", "linear", "poly", "sigmoid", "laplacian", "precomputed"}, default="rbf"
+        With "linear" the terms are the features themselves, so the machine selects features. With
+        "precomputed", X[i, j] is the similarity of row i to training row j.
+    degree, gamma, coef0, class_weight, verbose, n_jobs
+        As for `SVC`.
+
+    Attributes
+    ----------
+    support_ : array of int
+        The training rows whose terms are in use or, for the linear kernel, the features. These rows
+        are not a compression set, since their weights depend on the others.
+    coef_ : array of shape (n_pairs, n_features)
+        For the linear kernel.
+    dual_coef_ : array of shape (n_pairs, len(support_))
+        For the others.
+    intercept_, objective_, duality_gap_ : arrays of shape (n_pairs,)
+        The gap is the share by which the objective may exceed its least.
+
+    Examples
+    --------
+    >>> X = [[-1, 0.3], [-2, -0.2], [1, 0.1], [2, -0.4]]
+    >>> model = LPMachine(kernel="linear").fit(X, [0, 0, 1, 1])
+    >>> model.support_.tolist(), model.coef_.round(6).tolist()
+    ([0], [[1.0, 0.0]])
+    """
+
+    _learner = "lp-machine"
+    _decision = "vote"
+    _rules: ClassVar = {"C": POSITIVE, "kernel": one_of(*KERNEL_NAMES)}
+
+    def __init__(
+        self,
+        *,
+        C: float = 1.0,
+        kernel: str = "rbf",
+        degree: int = 3,
+        gamma: str | float = "scale",
+        coef0: float = 0.0,
+        class_weight: dict[Any, float] | str | None = None,
+        verbose: bool | int = False,
+        n_jobs: int | None = None,
+    ) -> None:
+        keep_parameters(self, locals())
+
+    def _learn(
+        self, points: Matrix, data: LabelledRows, progress: Progress | None
+    ) -> list[Warning]:
+        if self.kernel == "precomputed":
+            require_square(points := as_dense(points))
+            points, data, rows = Distinct(points, data, np.arange(len(points)))
+        else:
+            points, data, rows = distinct(points, data)
+        machine = LpMachine(kernel_of(self, points, data.weights), float(self.C))
+        scorer, terms, solutions, shortfalls = machine.train(points, data, self._means(progress))
+        self._scorer, self.intercept_ = scorer, scorer.intercepts.copy()
+        self.support_ = terms if isinstance(scorer, Hyperplane) else rows[terms]
+        self.objective_ = np.array([solution.objective for solution in solutions])
+        self.duality_gap_ = np.array([solution.gap for solution in solutions])
+        return warnings_of(shortfalls)
+
+    @property
+    def coef_(self) -> Floats:
+        """The weights of the linear form."""
+        if not isinstance(scorer := getattr(self, "_scorer", None), Hyperplane):
+            raise AttributeError("coef_ is only available after a fit with the linear kernel")
+        return scorer.weights.copy()
+
+    @property
+    def dual_coef_(self) -> Floats:
+        """The coefficients of the kernel terms."""
+        if not isinstance(scorer := getattr(self, "_scorer", None), Expansion):
+            raise AttributeError(
+                "dual_coef_ is only available after a fit with a kernel that is not linear"
+            )
+        table = scorer.coefficients.dense()
+        return table[:, self.support_] if scorer.kernel.name == "precomputed" else table
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.pairwise = self.kernel == "precomputed"
+        return tags

@@ -1,0 +1,206 @@
+"""The perceptron."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from widemargin.data.arrays import Floats, Indices, Matrix
+from widemargin.errors import InputError, ParameterError
+from widemargin.estimators.inputs import read_known_labels, read_labels, read_matrix
+from widemargin.estimators.kernel_choice import DEFINITE_KERNELS, inner_product_of
+from widemargin.estimators.own_provenance import own_provenance
+from widemargin.estimators.parameters import BOOLEAN, COUNT, NOT_NEGATIVE, check_parameters, one_of
+from widemargin.estimators.scored import ScoredClassifier
+from widemargin.estimators.state import all_or_nothing, keep_parameters
+from widemargin.kernels.kernel import Kernel
+from widemargin.learners.classifier import LabelledRows
+from widemargin.learners.perceptron import Lesson, Perceptron, Run, mistake_bound
+from widemargin.models.expansion import Expansion
+from widemargin.models.hyperplane import Hyperplane
+from widemargin.progress import Progress
+
+
+class KernelPerceptron(ScoredClassifier):
+    """Rosenblatt's perceptron: it adds a row to its weights whenever it gets that row wrong.
+
+    With several classes it keeps weights for each, and takes the row from the best rival's too.
+
+    Parameters
+    ----------
+    kernel : {"rbf", "linear", "poly", "laplacian"}, default="rbf"
+    degree, gamma, coef0
+        As for `SVC`. With `partial_fit`, `gamma="scale"` is taken from the first batch.
+    dual : bool or "auto", default="auto"
+        Whether to keep the mistaken rows, or else their sum. "auto" keeps the sum for the linear
+        kernel, which alone has one. Both forms give the same answers.
+    average : bool, default=True
+        Predict with the mean of all the weights that it ever had. On noisy data the last are poor.
+    margin : float, default=0.0
+        A row that is right by no more than this counts as a mistake too.
+    fit_intercept : bool, default=True
+        Give every row one more feature, of value 1.
+    max_iter : int, default=10
+        The most passes over the rows. It stops sooner if a pass has no mistake.
+    shuffle : bool, default=True
+        Whether `fit` shuffles the rows, once. Every pass has the same order.
+    random_state, verbose, n_jobs
+        As for `SVC`.
+
+    Attributes
+    ----------
+    n_mistakes_ : int
+    mistake_bound_ : float
+        After `fit`: the most mistakes that theory allows in so many passes, ⌊(R + D)²/γ²⌋, taking
+        the fitted model as the comparator. Infinite if that has no row right.
+    support_ : array of int
+        After `fit`: the rows that it ever got wrong, in the order shown. They are a compression
+        set: given only these, in this order, the perceptron ends with the same last weights.
+    n_iter_, converged_
+        The passes of the last call, and whether its last one had no mistake.
+    t_ : int
+        How many times a row was shown to it.
+    last_coef_, mean_coef_ : arrays of shape (n_outputs, n_terms + 1)
+        The last and the mean weights, for each feature or kept row, and then the intercept.
+
+    Examples
+    --------
+    >>> X, y = [[-2], [-1], [1], [3]], [0, 0, 1, 1]
+    >>> model = KernelPerceptron(kernel="linear", shuffle=False).fit(X, y)
+    >>> model.n_mistakes_, model.support_.tolist(), model.converged_
+    (1, [0], True)
+    """
+
+    class_weight = None
+    _learner = "perceptron"
+    _rules: ClassVar = {
+        "kernel": DEFINITE_KERNELS,
+        "dual": BOOLEAN | one_of("auto"),
+        "average": BOOLEAN,
+        "margin": NOT_NEGATIVE,
+        "fit_intercept": BOOLEAN,
+        "max_iter": COUNT,
+        "shuffle": BOOLEAN,
+    }
+
+    def __init__(
+        self,
+        *,
+        kernel: str = "rbf",
+        degree: int = 3,
+        gamma: str | float = "scale",
+        coef0: float = 0.0,
+        dual: bool | str = "auto",
+        average: bool = True,
+        margin: float = 0.0,
+        fit_intercept: bool = True,
+        max_iter: int = 10,
+        shuffle: bool = True,
+        random_state: int | np.random.RandomState | None = None,
+        verbose: bool | int = False,
+        n_jobs: int | None = None,
+    ) -> None:
+        keep_parameters(self, locals())
+
+    def fit(self, X: Any, y: ArrayLike | None) -> Self:  # type: ignore[override]
+        """Learn afresh from these rows. A perceptron has no loss, so it takes no weights."""
+        return super().fit(X, y)
+
+    def partial_fit(self, X: Any, y: ArrayLike, classes: ArrayLike | None = None) -> Self:
+        """Go on learning, with one pass over these rows in their order.
+
+        The first call needs all the `classes` that will ever come.
+        """
+        check_parameters(self)
+        with all_or_nothing(self):
+            is_first = not hasattr(self, "t_")
+            points = read_matrix(self, X, reset=is_first)
+            self._settle_classes(classes, is_first)
+            labels = read_known_labels(self, y, points.shape[0])
+            start = self._blank(points) if is_first else self._perceptron()
+            self._teach(start, points, labels, np.arange(len(labels)), 1, None)
+            for name in ("support_", "mistake_bound_"):
+                self.__dict__.pop(name, None)
+            self._provenance = own_provenance(self, None).within(
+                learnt=["it learnt by partial_fit, from rows that are not known"]
+            )
+        return self
+
+    def _settle_classes(self, classes: ArrayLike | None, is_first: bool) -> None:
+        given = None if classes is None else read_labels(self, classes, np.size(classes))[0]
+        if is_first and (given is None or len(given) < 2):
+            raise InputError(
+                "The first call to partial_fit needs classes, with at least two labels."
+            )
+        if is_first:
+            self.classes_: Any = given
+        elif given is not None and not np.array_equal(given, self.classes_):
+            raise InputError(
+                f"classes={given.tolist()} is not the same as on the last call to partial_fit, "
+                f"which had {self.classes_.tolist()}."
+            )
+
+    def _learn(
+        self, points: Matrix, data: LabelledRows, progress: Progress | None
+    ) -> list[Warning]:
+        count, means = len(data.labels), self._means(None)
+        order = (
+            np.random.default_rng(means.seed).permutation(count)
+            if self.shuffle
+            else np.arange(count)
+        )
+        lesson, run = self._teach(
+            self._blank(points), points, data.labels, order, int(self.max_iter), progress
+        )
+        self.support_ = order[np.unique(run.times % count)]
+        margins = self._plain().class_scores(points, means.threads)[np.arange(count), data.labels]
+        self.mistake_bound_ = mistake_bound(
+            lesson, self._scorer, points, margins, run.epochs, means.threads
+        )
+        errors_elsewhere = int((np.delete(margins, self.support_) <= 0).sum())
+        self._provenance = replace(
+            self._provenance, compression=(len(self.support_), errors_elsewhere)
+        )
+        return []
+
+    def _blank(self, points: Matrix) -> Perceptron:
+        kernel: Kernel | None = inner_product_of(self, points)
+        if not self.dual and self.kernel != "linear":
+            raise ParameterError(
+                f"dual=False needs kernel='linear', but kernel is {self.kernel!r}."
+            )
+        if self.kernel == "linear" and (isinstance(self.dual, str) or not self.dual):
+            kernel = None
+        return Perceptron.blank(kernel, points, len(self.classes_))
+
+    def _perceptron(self) -> Perceptron:
+        scorer = self._scorer
+        if isinstance(scorer, Expansion):
+            return Perceptron(
+                scorer.kernel, scorer.vectors, self.last_coef_, self.mean_coef_, self.t_
+            )
+        return Perceptron(
+            None, np.empty((0, self.n_features_in_)), self.last_coef_, self.mean_coef_, self.t_
+        )
+
+    def _teach(
+        self,
+        start: Perceptron,
+        points: Matrix,
+        labels: Indices,
+        order: Indices,
+        epochs: int,
+        progress: Progress | None,
+    ) -> tuple[Lesson, Run]:
+        lesson = Lesson(start.kernel, epochs, float(self.margin), bool(self.fit_intercept))
+        taught, run = start.taught(lesson, points, labels, order, self._means(progress))
+        self._scorer: Expansion | Hyperplane = taught.scorer(averaged=self.average)
+        self.last_coef_: Floats = taught.last
+        self.mean_coef_: Floats = taught.mean
+        self.t_: int = taught.shown
+        self.n_mistakes_: int = len(run.rows) + (self.n_mistakes_ if start.shown else 0)
+        self.n_iter_, self.converged_ = run.epochs, run.converged
+        return lesson, run

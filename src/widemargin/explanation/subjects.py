@@ -1,0 +1,88 @@
+"""Which bounds speak of a model, and what is measured of it, by the kind of its scorer."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from widemargin.data.arrays import Floats, Matrix
+from widemargin.explanation.claims import BINARY_CLAIMS, Claims, NotApplicableError
+from widemargin.explanation.geometry import Geometry
+from widemargin.explanation.tree_claims import (
+    TREE_CLAIMS,
+    VOTE_CLAIMS,
+    TreeEvidence,
+    VoteEvidence,
+    spread_of,
+)
+from widemargin.models.expansion import Expansion
+from widemargin.models.model import Model, as_expansion, kept_points
+from widemargin.models.pairs import ON_THE_MARGIN
+from widemargin.models.provenance import Provenance
+from widemargin.models.tree import Tree
+from widemargin.models.vote import Vote
+
+_FOR_KERNELS = "it is for hyperplanes and kernel machines"
+
+
+class Subject(NamedTuple):
+    """The claims by their bounds' ids, and why any other bound on hyperplanes has none."""
+
+    claims: Mapping[str, Callable[[], Claims]]
+    measurements: dict[str, float]
+    otherwise: str = _FOR_KERNELS
+
+
+def subject_of(
+    model: Model, points: Matrix, leads: Floats, provenance: Provenance, threads: int
+) -> Subject:
+    """Return it for scaled rows, given by how much each one's own class leads."""
+    if isinstance(model.scorer, Vote):
+        vote = VoteEvidence(model.scorer, points.shape[1], leads)
+        return Subject(
+            {id: partial(claim, vote) for id, claim in VOTE_CLAIMS.items()}, vote.measurements()
+        )
+    if isinstance(model.scorer, Tree):
+        tree = TreeEvidence(model.scorer, points, leads)
+        return Subject(
+            {id: partial(claim, tree) for id, claim in TREE_CLAIMS.items()}, tree.measurements()
+        )
+    if (scorer := as_expansion(model.scorer)) is None:
+        unknown = dict.fromkeys(
+            VOTE_CLAIMS, partial(refusal, "the class of a weak learner of your own is not known")
+        )
+        return Subject(unknown, spread_of(leads))
+    return _machine(scorer, len(model.classes), points, leads, provenance.is_svm, threads)
+
+
+def _machine(
+    scorer: Expansion, classes: int, points: Matrix, leads: Floats, is_svm: bool, threads: int
+) -> Subject:
+    found: dict[str, float] = {}
+    if (vectors := kept_points(scorer)) is not None:
+        found["support_vectors" if is_svm else "kernel_terms"] = vectors.shape[0]
+    elif is_svm:
+        found["support_vectors"] = int((leads <= ON_THE_MARGIN).sum())
+    if scorer.kernel.name == "precomputed":
+        return Subject({}, found | spread_of(leads), "the kernel is not a built-in one")
+    if classes > 2:
+        return Subject({}, found | spread_of(leads), "it is for two classes")
+    geometry = Geometry(scorer, points, leads, threads)
+    claims = {id: partial(claim, geometry) for id, claim in BINARY_CLAIMS.items()}
+    if not scorer.kernel.is_inner_product or geometry.norm == 0:
+        return Subject(claims, found | spread_of(leads))
+    found |= {"weight_norm": geometry.norm, "radius": geometry.radius}
+    if not is_svm:  # a score of 1 means nothing to the others
+        return Subject(claims, found | spread_of(geometry.distances))
+    found |= {"margin": 1 / geometry.norm, **spread_of(geometry.distances)}
+    found["margin_errors"] = int((leads < 2 - ON_THE_MARGIN).sum())
+    found["slack"] = float(np.linalg.norm(np.maximum(1 - leads, 0))) / geometry.norm
+    return Subject(claims, found)
+
+
+def refusal(reason: str) -> Claims:
+    """Stand in for the claims of a bound that does not apply."""
+    raise NotApplicableError(reason)

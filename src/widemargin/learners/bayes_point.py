@@ -1,0 +1,65 @@
+"""The Bayes point, as a mean of perceptrons (Herbrich, Graepel and Campbell 2001)."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from widemargin.data.arrays import Indices, Matrix
+from widemargin.kernels.kernel import Kernel
+from widemargin.learners.classifier import LabelledRows
+from widemargin.learners.means import OUT_OF_TIME, Means
+from widemargin.learners.perceptron import Lesson, Run
+from widemargin.models.expansion import Expansion
+
+
+class Centre(NamedTuple):
+    """The mean of the perceptrons, each of norm 1."""
+
+    scorer: Expansion
+    support: Indices
+    runs: list[Run]
+    shortfalls: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class BayesPoint:
+    """The settings of a run. `softness` is added to each row's kernel value with itself."""
+
+    kernel: Kernel
+    softness: float = 1.0
+    members: int = 20
+    epochs: int = 1000
+    bias: bool = True
+
+    def train(self, points: Matrix, data: LabelledRows, means: Means) -> Centre:
+        """Return the centre of perceptrons that each saw the rows in another order."""
+        rng, count = np.random.default_rng(means.seed), len(data.labels)
+        orders = np.array([rng.permutation(count) for _ in range(self.members)])
+        ridge = np.minimum(self.softness / np.maximum(data.full_weights, 1e-100), 1e100)
+        lesson = Lesson(self.kernel, self.epochs, bias=self.bias)
+        runs = lesson.run(points, data.labels, len(data.names), orders, means, ridge=ridge)
+        # Weights of norm 0 have no direction, and only rows that contradict each other give them.
+        sizes = [run.squared_norm**-0.5 if run.squared_norm > 0 else 0.0 for run in runs]
+        coefficients = np.zeros((runs[0].changes.shape[1], count))
+        for run, size in zip(runs, sizes, strict=True):
+            coefficients += run.coefficients(count, size / len(runs))
+        used, biases = (
+            np.flatnonzero(coefficients.any(axis=0)),
+            self.bias * coefficients.sum(axis=1),
+        )
+        scorer = Expansion.dense(self.kernel, points[used], coefficients[:, used], biases)
+        return Centre(scorer, used, runs, self._shortfalls(runs, means))
+
+    def _shortfalls(self, runs: list[Run], means: Means) -> tuple[str, ...]:
+        if not (short := sum(not run.converged for run in runs)):
+            return ()
+        if means.seconds < 0:
+            return (OUT_OF_TIME,)
+        return (
+            f"{short} of the {len(runs)} perceptrons still made mistakes after {self.epochs} "
+            "passes, so they are not in version space. Scale the features, or raise softness or "
+            "max_iter.",
+        )

@@ -1,0 +1,119 @@
+"""The LP machine (Mangasarian 2000; Graepel et al. 1999), for each pair of classes."""
+
+from __future__ import annotations
+
+import threading
+from concurrent.futures import ThreadPoolExecutor, wait
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from widemargin.data.arrays import Floats, Indices, Matrix, as_dense
+from widemargin.kernels.kernel import Kernel
+from widemargin.learners.classifier import LabelledRows, Pair
+from widemargin.learners.means import OUT_OF_TIME, Means
+from widemargin.models.expansion import Expansion, kernel_block
+from widemargin.models.hyperplane import Hyperplane
+from widemargin.solvers.lp import LpSolution, Terms, solve_lp
+
+_WORTH_A_WARNING = 1e-4
+
+
+class Programmed(NamedTuple):
+    """The machines, and the rows or the features that any of them uses."""
+
+    scorer: Expansion | Hyperplane
+    terms: Indices
+    solutions: list[LpSolution]
+    shortfalls: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class LpMachine:
+    """The settings of a run. With the linear kernel, the terms are the features themselves."""
+
+    kernel: Kernel
+    C: float = 1.0
+
+    def train(self, points: Matrix, data: LabelledRows, means: Means) -> Programmed:
+        """Return the one-vs-one classifier."""
+        self.kernel.require_no_overflow(points)
+        solutions = self._solve_all(points, data, means)
+        intercepts = np.array([solution.intercept for solution in solutions])
+        terms = np.unique(np.concatenate([solution.terms for solution in solutions]))
+        places = terms if self.kernel.name in ("linear", "precomputed") else np.arange(len(terms))
+        table = np.zeros((len(solutions), points.shape[1] if places is terms else len(terms)))
+        for row, solution in zip(table, solutions, strict=True):
+            row[places[np.searchsorted(terms, solution.terms)]] = solution.coefficients
+        scorer: Expansion | Hyperplane
+        if self.kernel.name == "linear":
+            scorer = Hyperplane(table, intercepts)
+        else:
+            vectors = np.empty((points.shape[1], 0)) if places is terms else points[terms]
+            scorer = Expansion.dense(self.kernel, vectors, table, intercepts)
+        if (gap := max(solution.gap for solution in solutions)) < _WORTH_A_WARNING:
+            return Programmed(scorer, terms, solutions, ())
+        inexact = (
+            f"The linear programme may be up to {gap:.2%} above its optimum. "
+            "Scale the features, or lower C."
+        )
+        return Programmed(
+            scorer, terms, solutions, (OUT_OF_TIME if means.seconds < 0 else inexact,)
+        )
+
+    def _solve_all(self, points: Matrix, data: LabelledRows, means: Means) -> list[LpSolution]:
+        """HiGHS works in other threads, so that this one can hear Ctrl-C."""
+        gaps, stopped = np.ones(data.pair_count), threading.Event()
+        threads = max(means.threads // data.pair_count, 1)
+
+        def solve(place: int, pair: Pair) -> LpSolution:
+            def goes_on(gap: float) -> bool:
+                gaps[place] = gap
+                return not stopped.is_set() and means.seconds > 0
+
+            if (score := pair.only_sign(pair.weights)) is not None:
+                return LpSolution(np.zeros(0, np.intp), np.zeros(0), score, 0.0, 0.0, 0)
+            costs = self.C * data.full_weights[pair.rows]
+            found = solve_lp(self._terms(points, pair.rows, threads), pair.signs, costs, goes_on)
+            gaps[place] = 0
+            return (
+                found
+                if self.kernel.name == "linear"
+                else found._replace(terms=pair.rows[found.terms])
+            )
+
+        with ThreadPoolExecutor(means.threads) as pool:
+            try:
+                jobs = [pool.submit(solve, *job) for job in enumerate(data.pairs())]
+                while wait(jobs, 0.1).not_done:
+                    means.tell(float(np.mean((1 - gaps) ** 4)))
+            finally:
+                stopped.set()
+        return [job.result() for job in jobs]
+
+    def _terms(self, points: Matrix, rows: Indices, threads: int) -> Terms:
+        if self.kernel.name in ("linear", "precomputed"):
+            cells = (
+                points[rows]
+                if self.kernel.name == "linear"
+                else as_dense(points)[np.ix_(rows, rows)]
+            )
+            return Terms(
+                lambda terms: as_dense(cells[:, terms]).astype(np.float64),
+                lambda pulls: cells.T @ pulls,
+            )
+        own = points[rows]
+
+        def correlations(pulls: Floats) -> Floats:
+            used = np.flatnonzero(pulls)
+            return (
+                Expansion.dense(self.kernel, own[used], pulls[None, used], np.zeros(1))
+                .scores(own, threads)
+                .ravel()
+            )
+
+        return Terms(
+            lambda terms: kernel_block(self.kernel, own, own[terms].astype(np.float64), threads),
+            correlations,
+        )

@@ -1,0 +1,107 @@
+"""Trees of hyperplanes: OC1, and the wider margins of Bennett et al. (2000)."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from widemargin.data.arrays import Dense, Floats, Indices, Matrix, as_dense
+from widemargin.errors import InputError
+from widemargin.learners.classifier import LabelledRows
+from widemargin.learners.distinct import held_out
+from widemargin.learners.means import OUT_OF_TIME, Means
+from widemargin.learners.pruning import pruned
+from widemargin.models.tree import Tree, signed_distances
+from widemargin.native import _core
+from widemargin.native.arrays import as_points, contiguous
+from widemargin.solvers.widest import widest_separator
+
+_MOST_CELLS = 1 << 28
+
+
+@dataclass(frozen=True, kw_only=True)
+class TreeGrowth:
+    """The settings of a run. See `PerceptronTree`."""
+
+    starts: int = 10
+    jumps: int = 5
+    depth: int | None = None
+    pruning_share: float = 0.1
+    margin_weight: float = 0.0
+    band: float = 0.0
+    refit: bool = True
+
+    def train(
+        self, points: Matrix, data: LabelledRows, means: Means
+    ) -> tuple[Tree, tuple[str, ...]]:
+        """Return the tree, grown on most of the rows, pruned on the others, and refitted on all."""
+        if not isinstance(points, np.ndarray) and points.shape[0] * points.shape[1] > _MOST_CELLS:
+            raise InputError(
+                f"A perceptron tree needs its rows dense, and {points.shape[0]:,} by "
+                f"{points.shape[1]:,} is too many. Select features first, or use a linear machine."
+            )
+        cells, rng = as_dense(points), np.random.default_rng(means.seed)
+        held = held_out(data, self.pruning_share, rng)
+        rest, judges = np.flatnonzero(~held), np.flatnonzero(held)
+        tree, whole = self._grow(cells[rest], data.take(rest), means.part(0, 0.9))
+        if len(judges):
+            counts = _counts(tree, cells[judges], data.take(judges))
+            tree = pruned(tree, counts, negligible=counts.sum() / len(judges) / 100)
+        tree = replace(tree, counts=_counts(tree, cells, data))
+        return (refitted(tree, cells, means.part(0.9, 0.1)) if self.refit else tree), (
+            OUT_OF_TIME,
+        ) * (not whole)
+
+    def _grow(self, points: Dense, data: LabelledRows, means: Means) -> tuple[Tree, bool]:
+        weights, biases, links, whole = _core.oblique_tree(
+            as_points(points),
+            contiguous(data.labels, np.int32),
+            len(data.names),
+            data.full_weights,
+            self.margin_weight,
+            self.band,
+            self.starts,
+            self.jumps,
+            min(self.depth or len(points), len(points)),
+            means.seed,
+            means.seconds,
+            means.threads,
+            means.progress,
+        )
+        children = np.where(links < 0, 0 - np.cumsum(links < 0, dtype=np.int32), links).reshape(
+            -1, 2
+        )
+        empty = np.zeros((len(biases) + 1, len(data.names)))
+        tree = Tree(weights.reshape(-1, points.shape[1]), biases, children, empty)
+        return replace(tree, counts=_counts(tree, points, data)), whole
+
+
+def refitted(tree: Tree, points: Dense, means: Means) -> Tree:
+    """Return the tree with the widest margins that send each row the same way as before."""
+    weights, biases = tree.weights.copy(), tree.biases.copy()
+    for done, (node, rows, distances) in enumerate(tree.visits(points)):
+        if not means.goes_on(done / len(biases)):
+            break
+        normal, bias = widest_separator(points[rows], distances)
+        margins = np.where(distances > 0, 1, -1) * signed_distances(points[rows], normal, bias)
+        if margins.min() > np.abs(distances).min():
+            weights[node], biases[node] = normal, bias
+    return replace(tree, weights=weights, biases=biases)
+
+
+def node_margins(tree: Tree, points: Matrix) -> Floats:
+    """Return the distance from each node's hyperplane to the nearest row that reaches it."""
+    margins = np.full(len(tree.biases), np.inf)
+    for node, _, distances in tree.visits(points):
+        margins[node] = np.abs(distances).min()
+    return margins
+
+
+def _counts(tree: Tree, points: Dense, data: LabelledRows) -> Floats:
+    cells: Indices = tree.leaves(points) * len(data.names) + data.labels
+    return (
+        np.bincount(cells, data.full_weights, tree.counts.size)
+        .astype(np.float64)
+        .reshape(tree.counts.shape)
+    )

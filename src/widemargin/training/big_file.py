@@ -1,0 +1,77 @@
+"""Reads a table that may not fit in memory: once for a random sample, and again for training."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from typing import TypeAlias
+
+import numpy as np
+
+from widemargin.data.arrays import Floats
+from widemargin.data.dataset import Dataset
+from widemargin.data.schema import Schema
+from widemargin.errors import InputError
+from widemargin.progress import Progress
+from widemargin.tables.table import Table
+from widemargin.tables.target import Target, is_labelled, read_target
+from widemargin.training import intake
+from widemargin.training.prepare import Prepared
+
+Reader: TypeAlias = Callable[[Progress | None], Iterable[Table]]
+
+# A fifth of the sample is sealed. At its largest, that puts a certificate within 0.3 points.
+_SAMPLE_ROWS = range(20_000, 500_000)
+_SAMPLE_CELLS = 8_000_000
+
+
+def sample_of(pieces: Iterable[Table], seed: int) -> tuple[Table, int]:
+    """Return rows drawn evenly from all the pieces, or all if they are few, and their full count.
+
+    Each row gets a random key that owes nothing to its cells, and the lowest keys are kept.
+    """
+    rng, total, ceiling = np.random.default_rng([seed, 3]), 0, 1.0
+    held: list[tuple[Table, Floats]] = []
+    for piece in pieces:
+        room = min(max(_SAMPLE_CELLS // len(piece.names), _SAMPLE_ROWS.start), _SAMPLE_ROWS.stop)
+        keys, total = rng.random(len(piece)), total + len(piece)
+        held.append((piece.take(np.flatnonzero(keys < ceiling)).compacted(), keys[keys < ceiling]))
+        if sum(len(keys) for _, keys in held) > 1.25 * room:
+            held = [_lowest(held, room)]
+            ceiling = float(held[0][1].max())
+    return _lowest(held, room)[0], total
+
+
+def _lowest(held: list[tuple[Table, Floats]], room: int) -> tuple[Table, Floats]:
+    keys = np.concatenate([keys for _, keys in held])
+    kept = np.sort(np.argsort(keys)[:room])
+    return Table.joined([table for table, _ in held]).take(kept).compacted(), keys[kept]
+
+
+def with_rest(prepared: Prepared, read: Reader, total: int, cautions: list[str]) -> Prepared:
+    """Return the prepared sample, with a way to read all the file's rows but its sealed ones."""
+    schema, sealed = prepared.inputs, prepared.data.lines[prepared.sealed]
+    assert isinstance(schema, Schema)
+    assert schema.target is not None
+    target, place = (
+        Target(prepared.classes, schema.target.unit),
+        schema.columns.index(schema.target),
+    )
+
+    def rest(progress: Progress | None) -> Iterator[Dataset]:
+        seen = unlabelled = 0
+        for piece in read(progress):
+            seen += len(piece)
+            labelled = is_labelled(piece.cells(place), schema.spelling)
+            unlabelled += int((~labelled).sum())
+            if (kept := np.flatnonzero(labelled & ~np.isin(piece.lines, sealed))).size:
+                piece = piece.take(kept)
+                labels = read_target(piece.cells(place), schema.spelling, target)
+                rows = Dataset(intake.features_of(schema, piece), labels, piece.lines)
+                yield rows if target.classes else rows.take(np.flatnonzero(~np.isnan(labels)))
+        if seen != total:
+            raise InputError("The file changed while it was being read.")
+        if unlabelled:
+            cautions.append(f"In the whole file, {unlabelled:,} rows with no label were left out.")
+
+    return replace(prepared, rest=rest)

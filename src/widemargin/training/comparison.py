@@ -1,0 +1,104 @@
+"""Runs the learners on the same unsealed rows, to pick one without looking at the sealed ones."""
+
+from __future__ import annotations
+
+import math
+import time
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from widemargin.cluster.connection import current_client
+from widemargin.cluster.crew import map_shared
+from widemargin.cluster.seat import Seat
+from widemargin.errors import InputError
+from widemargin.learners.means import Means
+from widemargin.models.learner_names import LearnerName
+from widemargin.models.sizes import size_of
+from widemargin.training.catalogue import LEARNERS
+from widemargin.training.learner import Sample, Tuning
+from widemargin.training.tuning import FOLDS
+
+# Folds are judged until they hold so many rows. The estimate is then good to about a point.
+_JUDGED_ROWS = 2000
+
+# Some learners take time in the square of the rows, and a ranking seldom changes beyond this many.
+MOST_ROWS = 20_000
+
+
+class Entry(NamedTuple):
+    """How one learner did. Its size and seconds are those of one fold's model."""
+
+    learner: LearnerName
+    tuning: Tuning
+    errors: int = 0
+    rows: int = 0
+    parts: str = ""
+    size: int = 0  # in bytes
+    seconds: float = 0.0
+    trouble: str = ""  # why it has no result, or a poor one
+
+    @property
+    def error(self) -> float:
+        """The share of the held-out rows that it got wrong."""
+        return self.errors / self.rows if self.rows else math.inf
+
+
+class _Contest(NamedTuple):
+    sample: Sample
+    seed: int
+    threads: int | None  # None leaves it to the worker
+    seconds: float  # for each learner
+
+
+def compare_learners(
+    sample: Sample, learners: Sequence[LearnerName], seconds: float, means: Means
+) -> list[Entry]:
+    """Return the entries, the least error first and the smaller model in a tie."""
+    # Here they take turns, which makes their times comparable. A cluster runs them side by side.
+    threads = None if current_client() else means.threads
+    contest = _Contest(
+        sample.at_most(MOST_ROWS, means.seed), means.seed, threads, seconds / len(learners)
+    )
+    entries = map_shared(_enter, contest, learners, 1, means.progress)
+    entries.sort(key=lambda entry: (entry.error, entry.size))
+    if entries[0].rows == 0:
+        raise InputError(f"No learner could be judged. {entries[0].trouble}")
+    return entries
+
+
+def _enter(contest: _Contest, name: LearnerName, seat: Seat) -> Entry:
+    learner, sample = LEARNERS[name], contest.sample
+    means = Means(seed=contest.seed, threads=contest.threads or seat.threads, progress=seat.pulse)
+    # These folds are not those of the tuning, so a setting gains little from luck on those.
+    splits = sample.splits(FOLDS, np.random.default_rng([contest.seed, 4]))
+    splits = splits[: math.ceil(FOLDS * _JUDGED_ROWS / len(sample))]
+    entry = Entry(name, Tuning({}, ()), trouble="The rows are too few to cross-validate.")
+    try:
+        tuning = learner.tune(
+            sample.at_most(learner.tuning_rows, means.seed), means.within(contest.seconds / 2)
+        )
+        for train, held in splits:
+            part, began = sample.take(train), time.perf_counter()
+            trained = learner.fit(
+                part, tuning.settings, means.within(contest.seconds / 2 / len(splits))
+            )
+            seconds = time.perf_counter() - began
+            wrong = (
+                trained.model(sample).winners(sample.points[held], means.threads)
+                != sample.data.labels[held]
+            )
+            entry = Entry(
+                name,
+                tuning,
+                entry.errors + int(wrong.sum()),
+                entry.rows + len(held),
+                size_of(trained.scorer, name),
+                sum(array.nbytes for array in trained.scorer.arrays().values()),
+                seconds,
+                " ".join([*tuning.cautions, *trained.shortfalls]),
+            )
+    except InputError as error:
+        return Entry(name, entry.tuning, trouble=str(error))
+    return entry

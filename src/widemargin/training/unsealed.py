@@ -1,0 +1,93 @@
+"""The rows that may be learnt from, scaled: in memory, or mapped from a temporary file."""
+
+from __future__ import annotations
+
+import tempfile
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from widemargin.data.arrays import Dense, Indices, Matrix, as_dense
+from widemargin.data.dataset import Dataset, places_in
+from widemargin.data.row_hashes import Hashes, hash_rows
+from widemargin.data.scaling import Scaler
+from widemargin.data.schema import Schema
+from widemargin.errors import InputError
+from widemargin.learners.classifier import LabelledRows
+from widemargin.learners.means import Means
+from widemargin.training.learner import Sample
+from widemargin.training.prepare import Prepared
+from widemargin.training.route import Size
+
+
+@dataclass(frozen=True)
+class Unsealed:
+    """`answers` are places among the `classes`, or a quantity's values."""
+
+    scaler: Scaler
+    points: Matrix
+    answers: NDArray[Any]
+    classes: tuple[str, ...]
+    groups: Indices | None
+    hashes: Hashes  # of the rows that were in memory
+
+    @classmethod
+    def of(cls, prepared: Prepared, means: Means, cautions: list[str]) -> Unsealed:
+        """Learn the scaling from the unsealed rows in memory, and apply it to any others too."""
+        work, inputs, classes = prepared.data.take(prepared.work), prepared.inputs, prepared.classes
+        scaler = Scaler.fit(work.features, isinstance(inputs, Schema) and inputs.indicators())
+        if len(scaler.columns) == 0:
+            raise InputError("No feature varies among the rows left for training.")
+        if prepared.rest is None:
+            points, answers = scaler.transform(work.features), _answers(work, classes)
+        else:
+            points, answers = _spooled(prepared.rest(means.progress), scaler, classes, cautions)
+        return cls(
+            scaler, points, answers, classes, work.groups, np.unique(hash_rows(work.features))
+        )
+
+    @property
+    def size(self) -> Size:
+        """What the time to train depends on."""
+        (rows, columns), classes = self.points.shape, len(self.classes)
+        return Size(rows, columns, self.points.size / rows, classes if classes > 2 else 1)
+
+    def sample(self) -> Sample:
+        """Return the rows as a classifier takes them."""
+        return Sample(self.points, LabelledRows.unweighted(self.answers, self.classes), self.groups)
+
+
+def _answers(rows: Dataset, classes: tuple[str, ...]) -> NDArray[Any]:
+    return places_in(classes, rows.labels).astype(np.int32) if classes else rows.labels
+
+
+def _spooled(
+    pieces: Iterable[Dataset], scaler: Scaler, classes: tuple[str, ...], cautions: list[str]
+) -> tuple[Dense, NDArray[Any]]:
+    """Write the scaled rows to a file that has no name, and so is gone once it is unmapped."""
+    answers, strangers, limit = [], 0, np.finfo(np.float32).max
+    with tempfile.TemporaryFile(buffering=0) as file:
+        for piece in pieces:
+            own = _answers(piece, classes)
+            known = np.flatnonzero(own >= 0) if classes else np.arange(len(own))
+            strangers += len(own) - len(known)
+            answers.append(own[known])
+            cells = as_dense(scaler.transform(piece.features[known])).clip(-limit, limit)
+            try:
+                cells.astype(np.float32).tofile(file)
+            except OSError:
+                raise InputError(
+                    f"There is no room in {tempfile.gettempdir()} for the rows as numbers, at "
+                    f"{4 * len(scaler.columns):,} bytes each. Set TMPDIR to a larger disk."
+                ) from None
+        shape = (sum(map(len, answers)), len(scaler.columns))
+        points = np.asarray(np.memmap(file, np.float32, "r", shape=shape))
+    if strangers:
+        cautions.append(
+            f"{strangers:,} rows were left out, since their classes are too rare to be in the "
+            "sample that the columns were surveyed on. The model never predicts those classes."
+        )
+    return points, np.concatenate(answers)
