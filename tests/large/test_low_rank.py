@@ -49,7 +49,7 @@ def test_check_estimator(estimator, check):
 
 @pytest.mark.parametrize(
     ("kernel", "classes", "features"),
-    [("rbf", 2, 5), ("rbf", 3, 70), ("laplacian", 3, 5), ("poly", 2, 5), ("linear", 3, 5)],
+    [("rbf", 2, 5), ("rbf", 3, 70), ("laplacian", 3, 5), ("poly", 2, 5)],
 )
 def test_is_liblinear_on_scikit_learns_features_of_the_same_landmarks(kernel, classes, features):
     X, y = rings(3000, classes, features)
@@ -58,7 +58,7 @@ def test_is_liblinear_on_scikit_learns_features_of_the_same_landmarks(kernel, cl
     ours = LowRankSVC(kernel=kernel, n_landmarks=30, coef0=1, C=2, tol=1e-12).fit(X, y, weights)
 
     mapping = Nystroem(
-        kernel, gamma=ours.gamma_ or None, degree=3, coef0=1, n_components=len(ours.landmarks_)
+        kernel, gamma=ours.gamma_, degree=3, coef0=1, n_components=len(ours.landmarks_)
     )
     mapped = mapping.fit(ours.landmarks_).transform(X)
     peer = sklearn.svm.LinearSVC(C=2, tol=1e-12, dual=False).fit(mapped, y, weights)
@@ -206,7 +206,7 @@ def test_progress_only_rises_and_an_interruption_ends_the_fit():
     assert 0 <= heard[0] < 0.5 < heard[-1] <= 1
 
 
-@pytest.mark.parametrize("kernel", ["rbf", "linear"])
+@pytest.mark.parametrize("kernel", ["rbf", "poly"])
 def test_rows_that_are_all_alike_give_the_commoner_class(kernel):
     model = LowRankSVC(kernel=kernel).fit(np.zeros((30, 3)), [0] * 10 + [1] * 20)
 

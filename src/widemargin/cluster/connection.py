@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import sys
 from collections.abc import Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
@@ -26,7 +27,7 @@ def on_cluster(address: str, timeout: float = 5.0) -> Iterator[None]:
     from joblib import parallel_config
 
     _require_scheduler(address, timeout)
-    with Client(address) as client:
+    with _without_clients_log(), Client(address) as client:
         try:
             client.wait_for_workers(1, timeout=timeout)
         except TimeoutError:
@@ -65,6 +66,23 @@ def _require_scheduler(address: str, timeout: float) -> None:
     )
 
 
+@contextmanager
+def _without_clients_log() -> Iterator[None]:
+    """The client logs tracebacks of the very faults that are raised here in a sentence."""
+    loggers = [logging.getLogger(name) for name in ("distributed.client", "asyncio")]
+    for logger in loggers:
+        logger.addFilter(_drop)
+    try:
+        yield
+    finally:
+        for logger in loggers:
+            logger.removeFilter(_drop)
+
+
+def _drop(_: logging.LogRecord) -> bool:
+    return False
+
+
 def current_client() -> Any | None:
     """Return the client behind joblib's Dask backend, if that is the active one."""
     if not {"joblib", "distributed"} <= sys.modules.keys():
@@ -99,6 +117,5 @@ def explaining_losses() -> Iterator[None]:
         ) from error
     except (CancelledError, CommClosedError) as error:
         raise ClusterError(
-            "The Dask scheduler has gone, or has lost data that it cannot make again. See its "
-            f"log. {error}".strip()
+            "The Dask scheduler has gone, or has lost data that it cannot make again. See its log."
         ) from error

@@ -40,7 +40,7 @@ class LowRankSVC(PiecewiseClassifier):
         The price of margin errors.
     n_landmarks : int, default=500
         The most landmarks to use. More are slower, and closer to the exact machine.
-    kernel : {"rbf", "laplacian", "poly", "linear"}, default="rbf"
+    kernel : {"rbf", "laplacian", "poly"}, default="rbf"
     degree, gamma, coef0
         As in `SVC`, but that `gamma="scale"` counts the rows by their weights.
     tol : float, default=0.01
@@ -84,7 +84,7 @@ class LowRankSVC(PiecewiseClassifier):
         "n_landmarks": integer(
             f"in the range [1, {MOST_LANDMARKS}]", lambda x: 1 <= x <= MOST_LANDMARKS
         ),
-        "kernel": one_of("rbf", "laplacian", "poly", "linear"),
+        "kernel": one_of("rbf", "laplacian", "poly"),
         "max_iter": integer("in the range [1, inf)", lambda x: x >= 1),
     }
 
@@ -161,8 +161,6 @@ class LowRankSVC(PiecewiseClassifier):
         return [] if fit.shortfall is None else [ConvergenceWarning(fit.shortfall)]
 
     def _gamma(self, pieces: Pieces) -> float:
-        if self.kernel == "linear":
-            return 0.0
         if self.gamma == "scale":
             return scale_gamma_of(pieces)
         return 1 / pieces.features if self.gamma == "auto" else float(self.gamma)

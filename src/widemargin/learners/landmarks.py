@@ -19,6 +19,7 @@ from widemargin.data.arrays import (
 from widemargin.data.pieces import Piece, Pieces
 from widemargin.kernels.kernel import Kernel
 from widemargin.models.expansion import kernel_block
+from widemargin.solvers.streamed import one_blas_thread
 
 _ROWS_PER_LANDMARK = 8
 _LLOYD_STEPS = 4
@@ -49,7 +50,8 @@ def independent(kernel: Kernel, landmarks: Matrix, threads: int) -> tuple[Matrix
     kernel.require_no_overflow(landmarks)
     gram = kernel_block(kernel, landmarks, landmarks, threads)
     lengths = np.sqrt(np.maximum(gram.diagonal(), 1e-300))
-    _, pivots, rank, _ = dpstrf(gram / lengths / lengths[:, None], tol=_LEAST_NOVELTY)
+    with one_blas_thread():
+        _, pivots, rank, _ = dpstrf(gram / lengths / lengths[:, None], tol=_LEAST_NOVELTY)
     if rank == 0:  # the kernel is 0 on all of them, so only an intercept can be learnt
         return landmarks[:1], np.ones((1, 1))
     kept = pivots[:rank] - 1

@@ -20,7 +20,7 @@ from widemargin.solvers.streamed import StreamedProblem, StreamOptions, solve_st
 from widemargin.solvers.streamed_steps import Ridge
 
 DEFAULT_LANDMARKS = 500
-MOST_LANDMARKS = 20_000  # one matrix of them all then takes 3 GB
+MOST_LANDMARKS = 10_000  # each of the solver's several matrices then takes 800 MB
 
 # On narrower rows, computing a kernel value is quicker than writing it out and reading it back.
 _WIDE_ROWS = 64
@@ -73,7 +73,7 @@ def train_low_rank(
     """
     if not kernel.is_inner_product:
         raise ParameterError(
-            "Landmarks need a positive semidefinite kernel: 'rbf', 'laplacian', 'linear', or "
+            "Landmarks need a positive semidefinite kernel: 'rbf', 'laplacian', or "
             "'poly' with coef0 of at least 0."
         )
     emphasis = np.ones(pieces.classes) if class_weights is None else class_weights

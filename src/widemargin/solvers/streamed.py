@@ -10,7 +10,7 @@ from __future__ import annotations
 import math
 import time
 from collections.abc import Sequence
-from contextlib import suppress
+from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from functools import cache
 
@@ -234,6 +234,12 @@ def _libraries() -> ThreadpoolController:
     return ThreadpoolController()
 
 
+def one_blas_thread() -> AbstractContextManager[object]:
+    """Keep BLAS to one thread, since its sums depend on their number."""
+    limit: AbstractContextManager[object] = _libraries().limit(limits=1, user_api="blas")
+    return limit
+
+
 def solve_streamed(
     problem: StreamedProblem,
     pieces: Pieces,
@@ -244,8 +250,7 @@ def solve_streamed(
     size = problem.features.size + 1
     together = max(_MOST_BENDS // (40 * size if problem.diagonal_only else size**2 // 2), 1)
     run, results = _Run(problem, pieces, options, progress), []
-    # The pieces' own threads fill the cores, and BLAS's sums depend on its thread count.
-    with _libraries().limit(limits=1, user_api="blas"):
+    with one_blas_thread():  # the pieces' own threads fill the cores
         for first in range(0, len(problem.costs), together):
             results += [
                 (descent.best.weights, descent.objective, descent.gap, descent.stop)
