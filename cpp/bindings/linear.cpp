@@ -1,7 +1,6 @@
 // The solver of linear machines, and their scores.
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 
 #include "bindings/arguments.h"
 #include "linear/design.h"
@@ -41,15 +40,13 @@ LinearObjective to_objective(const ObjectiveArgument& argument) {
 LinearProblem to_problem(const ProblemArgument& argument, const Points& points, std::size_t outputs,
                          std::size_t stages, std::vector<LinearSolution>& solutions) {
   const auto& [rows, targets, weights, hyperplanes, beta] = argument;
-  const LinearProblem problem{view(rows), view(targets), view(weights)};
+  const LinearProblem problem{view(rows), view(targets), to_weights(weights, rows.size())};
   const std::size_t size = outputs * (points.features + 1), duals = beta ? targets.size() : 0;
-  require(rows.size() > 0 && weights.size() == rows.size() &&
-              targets.size() == outputs * rows.size() && hyperplanes.size() == stages * size &&
-              (!beta || beta->size() == stages * duals),
+  require(rows.size() > 0 && targets.size() == outputs * rows.size() &&
+              hyperplanes.size() == stages * size && (!beta || beta->size() == stages * duals),
           "a problem's arrays have the wrong lengths");
   require(std::ranges::all_of(problem.rows, [&](std::size_t row) { return row < points.count; }),
           "a row is out of range");
-  require(std::ranges::all_of(problem.weights, is_positive), "weights must be positive");
   require(std::ranges::all_of(problem.targets, [](double x) { return std::isfinite(x); }),
           "targets must be finite");
   for (std::size_t k = 0; k < stages; ++k) {
@@ -64,7 +61,7 @@ std::vector<Report> solve_linear(const ObjectiveArgument& objective_argument,
                                  const std::vector<ProblemArgument>& arguments,
                                  const std::vector<double>& penalties, double tolerance,
                                  std::int64_t max_steps, double seconds, int threads,
-                                 std::optional<nb::callable> on_progress) {
+                                 const Listener& on_progress) {
   const Points points = to_points(points_argument);
   const LinearObjective objective = to_objective(objective_argument);
   require(tolerance > 0, "the tolerance must be positive");
@@ -77,13 +74,9 @@ std::vector<Report> solve_linear(const ObjectiveArgument& objective_argument,
         to_problem(argument, points, objective.outputs, penalties.size(), solutions));
   }
 
-  const LinearSettings settings{penalties, tolerance, max_steps, seconds};
-  std::vector<std::atomic<double>> progress(problems.size());
-  const auto tell_progress = [&] {
-    if (on_progress) (*on_progress)(std::accumulate(progress.begin(), progress.end(), 0.0));
-  };
-  run_released(threads, tell_progress, [&](Team& team) {
-    solve_linear_batch(objective, points, problems, settings, team, solutions, progress);
+  run_watched(threads, seconds, on_progress, [&](Team& team, Watch& watch) {
+    solve_linear_batch(objective, points, problems, {penalties, tolerance, max_steps}, team,
+                       solutions, watch);
   });
 
   std::vector<Report> reports;

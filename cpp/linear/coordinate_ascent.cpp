@@ -2,6 +2,7 @@
 
 #include <limits>
 #include <numeric>
+#include <tuple>
 
 #include "linear/shuffle.h"
 
@@ -9,9 +10,13 @@ namespace widemargin {
 namespace {
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
-constexpr std::size_t kLookAhead = 4;
-constexpr double kPassesBeforeForecast = 8;
-constexpr double kHold = 4;
+constexpr std::size_t kLookAhead = 6;  // rows
+constexpr int kStepsBeforeForecast = 8;
+constexpr int kStepsBetweenChecks = 24;
+// Taking rows for less stiff than they are overshoots, as in successive over-relaxation. Part of
+// each move is undone by other rows, so that pays. Any factor above a half still ascends.
+constexpr double kRelaxation = 0.6;
+constexpr double kHold = 4;  // in root-mean-square violations
 
 class CoordinateAscent {
  public:
@@ -26,29 +31,33 @@ class CoordinateAscent {
 
   std::optional<Stop> run(double passes, Referee& referee) {
     double objective = at_.C * at_.loss->sums(at_.residuals, at_.alpha).loss;
-    double goal = referee.tolerance, early_error = kInfinity;
-    for (double done = 1;; ++done) {
+    double goal = referee.tolerance, error = kInfinity, early_error = kInfinity, early = 0;
+    for (int step = 1;; ++step) {
       if (const auto stop = referee.refuses_step()) return measure(), stop;
-      // A step is a pass's worth of visits, however few rows are still active.
-      double error = kInfinity;
-      for (std::size_t visits = 0; visits < at_.count && error > goal;) {
-        visits += active_.size() + kLookAhead;
+      // Steps lengthen from one pass's worth of visits, so that their limit is seldom the binding
+      // one.
+      const double end = passes_done() + 0.9 + step / 16;
+      do {
         const Sweep met = sweep();
         error = at_.has_free_intercept() ? met.violation : met.gap / objective;
-      }
-      if (error <= goal || done == 2) {
+      } while (passes_done() < end && error > goal);
+
+      if (error <= goal || step % kStepsBetweenChecks == 2) {
         const Standing now = measure();
         if (now.error() <= referee.tolerance) return Stop::kConverged;
         objective = now.objective;
         if (error <= goal) goal = std::min(goal, std::max(now.error() / 10, goal / 2));
-        error = now.error();
         reactivate();
       }
       referee.report(error);
-      if (done == kPassesBeforeForecast / 2) early_error = error;
-      const double rate = std::log(early_error / error) / (done - kPassesBeforeForecast / 2);
-      const bool is_on_course = std::log(error / referee.tolerance) < rate * (passes - done);
-      if (done >= passes || (done >= kPassesBeforeForecast && !is_on_course)) {
+
+      if (step == kStepsBeforeForecast / 2)
+        std::tie(early, early_error) = std::pair(passes_done(), error);
+      const double rate = std::log(early_error / error) / (passes_done() - early);
+      const bool is_on_course = std::log(error / goal) < rate * (passes - passes_done());
+      const bool leaves_steps = 2 * referee.steps < referee.max_steps;
+      if (!leaves_steps || passes_done() > passes ||
+          (step >= kStepsBeforeForecast && !is_on_course)) {
         return measure(), std::nullopt;
       }
     }
@@ -59,6 +68,8 @@ class CoordinateAscent {
   struct Sweep {
     double gap = 0, violation = 0;
   };
+
+  double passes_done() const { return visits_ / at_.count; }
 
   Standing measure() {
     at_.recompute_residuals();
@@ -84,6 +95,7 @@ class CoordinateAscent {
   // others still move.
   Sweep sweep() {
     shuffler_.shuffle(active_);
+    visits_ += active_.size() + 1;
     Sweep met;
     double squares = 0, movers = 0;
     std::size_t kept = 0;
@@ -134,7 +146,8 @@ class CoordinateAscent {
     if (standing.violation <= 0) return standing;
 
     const double cost = at_.C * at_.problem.weights[k];
-    if (stiffness_[k] == 0) stiffness_[k] = std::max(cost * design.squared_norm(row[0]), 1e-150);
+    if (stiffness_[k] == 0)
+      stiffness_[k] = std::max(kRelaxation * cost * design.squared_norm(row[0]), 1e-150);
     at_.loss->improve(k, residuals_.data(), stiffness_[k], alpha_.data());
     for (std::size_t c = 0; c < at_.outputs; ++c) {
       const double change = alpha_[c] - std::exchange(at_.alpha[c * at_.count + k], alpha_[c]);
@@ -149,6 +162,7 @@ class CoordinateAscent {
   Vector residuals_, alpha_;  // of one row
   std::vector<Index> active_;
   Shuffler shuffler_;
+  double visits_ = 0;
   double hold_ = kInfinity;
   double anchor_ = 0;  // the free intercept's weight, less C times its pull
 };

@@ -32,51 +32,59 @@ void project_on_simplex(std::span<double> values) {
 class CrammerSingerLoss final : public Loss {
  public:
   CrammerSingerLoss(std::size_t classes, const LinearProblem& problem, Team& team)
-      : problem_(problem), count_(problem.rows.size()), classes_(classes), team_(team) {}
+      : problem_(problem),
+        count_(problem.rows.size()),
+        classes_(classes),
+        team_(team),
+        labels_(count_) {
+    for (std::size_t at = 0; at < problem.targets.size(); ++at) {
+      if (problem.targets[at] != 0) labels_[at % count_] = at / count_;
+    }
+  }
 
   double ridge() const override { return 0; }
 
   LossSums sums(Values residuals, Values alpha) const override {
     LossSums total{};
     for (std::size_t k = 0; k < count_; ++k) {
-      double own = 0, least = kInfinity, linear = 0;
+      double least = kInfinity, linear = 0;
       for (std::size_t at = k; at < alpha.size(); at += count_) {
-        own += problem_.targets[at] * residuals[at];
         least = std::min(least, residuals[at]);
         linear += alpha[at] * residuals[at];
       }
-      total.loss += problem_.weights[k] * (own - least);
+      total.loss += problem_.weights[k] * (residuals[labels_[k] * count_ + k] - least);
       total.linear += problem_.weights[k] * linear;
     }
     return total;
   }
 
   void respond(Values residuals, const Smoothing& by, std::span<double> alpha) const override {
-    for_each_share(
+    std::ranges::copy(problem_.targets, alpha.begin());
+    for_each_row(
         by, [&](std::size_t at) { return residuals[at]; },
-        [&](std::size_t k, Values shares) {
-          for (std::size_t c = 0; c < classes_; ++c) {
-            alpha[c * count_ + k] = target(k, c) - shares[c];
-          }
+        [&](std::size_t k, Indices rivals, Values shares) {
+          for (std::size_t i = 0; i < rivals.size(); ++i)
+            alpha[rivals[i] * count_ + k] -= shares[i];
         });
   }
 
   LossSlope slope(Values residuals, const Smoothing& by, double step, Values moves) const override {
     std::vector<LossSlope> parts(divide_up(count_, kRowsPerTask));
-    for_each_share(
+    for_each_row(
         by, [&](std::size_t at) { return residuals[at] - step * moves[at]; },
-        [&](std::size_t k, Values shares) {
-          double pull = 0, rivals = 0, sum = 0, squares = 0;
-          for (std::size_t c = 0; c < classes_; ++c) {
-            const double move = moves[c * count_ + k], counts = shares[c] > 0;
-            pull += (target(k, c) - shares[c]) * move;
-            rivals += counts;
-            sum += counts * move;
-            squares += counts * move * move;
+        [&](std::size_t k, Indices rivals, Values shares) {
+          double pull = moves[labels_[k] * count_ + k], sharers = 0, sum = 0, squares = 0;
+          for (std::size_t i = 0; i < rivals.size(); ++i) {
+            if (shares[i] == 0) continue;
+            const double move = moves[rivals[i] * count_ + k];
+            pull -= shares[i] * move;
+            ++sharers;
+            sum += move;
+            squares += move * move;
           }
           LossSlope& part = parts[k / kRowsPerTask];
           part.pull += problem_.weights[k] * pull;
-          part.curvature += problem_.weights[k] * (squares - sum * sum / rivals);
+          if (sharers > 1) part.curvature += problem_.weights[k] * (squares - sum * sum / sharers);
         });
     LossSlope total{};
     for (const LossSlope& part : parts) {
@@ -115,23 +123,36 @@ class CrammerSingerLoss final : public Loss {
   }
 
  private:
-  static constexpr std::size_t kRowsPerTask = 512;
+  static constexpr std::size_t kRowsPerTask = 120;
 
   double target(std::size_t k, std::size_t c) const { return problem_.targets[c * count_ + k]; }
 
-  // Calls use(k, shares) for each row, where the shares are its targets less its response.
+  // Calls use(k, rivals, shares) for each row. Its response is its targets less the shares, and
+  // only the rivals, the classes within 1 of the top before projection, can have any.
   template <class Residual, class Use>
-  void for_each_share(const Smoothing& by, Residual residual, Use use) const {
-    team_.share(divide_up(count_, kRowsPerTask), 20.0 * count_ * classes_, [&](std::size_t task) {
+  void for_each_row(const Smoothing& by, Residual residual, Use use) const {
+    team_.share(divide_up(count_, kRowsPerTask), 8.0 * count_ * classes_, [&](std::size_t task) {
+      const std::size_t first = task * kRowsPerTask, rows = std::min(kRowsPerTask, count_ - first);
       const double sharpness = 1 / by.width;
-      Vector shares(classes_);
-      const std::size_t last = std::min(count_, (task + 1) * kRowsPerTask);
-      for (std::size_t k = task * kRowsPerTask; k < last; ++k) {
-        for (std::size_t c = 0, at = k; c < classes_; ++c, at += count_) {
-          shares[c] = problem_.targets[at] - by.centres[at] - sharpness * residual(at);
+      Vector values(classes_ * rows), tops(rows, -kInfinity), shares(classes_);
+      for (std::size_t c = 0; c < classes_; ++c) {
+        for (std::size_t i = 0, at = c * count_ + first; i < rows; ++i, ++at) {
+          const double value = problem_.targets[at] - by.centres[at] - sharpness * residual(at);
+          values[c * rows + i] = value;
+          tops[i] = value > tops[i] ? value : tops[i];
         }
-        project_on_simplex(shares);
-        use(k, shares);
+      }
+      std::vector<Index> rivals(classes_);
+      for (std::size_t i = 0; i < rows; ++i) {
+        std::size_t size = 0;
+        for (std::size_t c = 0; c < classes_; ++c) {
+          rivals[size] = c;
+          size += values[c * rows + i] - tops[i] > -1;
+        }
+        for (std::size_t r = 0; r < size; ++r)
+          shares[r] = size == 1 ? 1 : values[rivals[r] * rows + i];
+        if (size > 1) project_on_simplex({shares.data(), size});
+        use(first + i, Indices(rivals.data(), size), Values(shares.data(), size));
       }
     });
   }
@@ -139,6 +160,7 @@ class CrammerSingerLoss final : public Loss {
   const LinearProblem problem_;
   const std::size_t count_, classes_;
   Team& team_;
+  std::vector<Index> labels_;
 };
 
 }  // namespace

@@ -79,14 +79,21 @@ double Design::squared_norm(Index row) const {
   });
 }
 
+// The hint that the row is used once keeps it from evicting the weights. Written out flat, because
+// GCC deletes a call to a helper that does nothing but prefetch.
 void Design::prefetch(Index row) const {
-  const std::size_t length = std::min<std::size_t>(points.length(row), 128);
-  const auto fetch = [&](const auto* from) {
-    for (std::size_t k = 0; k < length; k += 64 / sizeof(*from)) __builtin_prefetch(from + k);
-    __builtin_prefetch(from + length);
-  };
-  points.with_row(row, fetch);
-  if (points.sparse()) fetch(points.columns + points.start(row));
+  constexpr std::size_t kLine = 64, kMostValues = 128;
+  const std::size_t start = points.start(row), length = std::min(points.length(row), kMostValues);
+  const std::size_t bytes = points.single ? sizeof(float) : sizeof(double);
+  const char* const values = static_cast<const char*>(points.values) + start * bytes;
+  for (std::size_t at = 0; at < length * bytes + kLine; at += kLine) {
+    __builtin_prefetch(values + std::min(at, length * bytes), 0, 0);
+  }
+  if (!points.sparse()) return;
+  constexpr std::size_t kStep = kLine / sizeof(Index);
+  for (std::size_t at = 0; at < length + kStep; at += kStep) {
+    __builtin_prefetch(points.columns + start + std::min(at, length), 0, 0);
+  }
 }
 
 void Design::sum_in_parts(std::size_t count, double cycles_each, std::span<double> out,

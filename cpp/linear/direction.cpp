@@ -7,22 +7,24 @@ namespace widemargin {
 namespace {
 
 constexpr std::size_t kMostConjugateSteps = 2000;
+constexpr std::size_t kLargestJointHessian = 2048;
 
 }  // namespace
 
 DirectionFinder::DirectionFinder(const Iterate& iterate, bool stores_hessians)
-    : iterate_(iterate),
-      curved_(iterate.alpha.size()),
-      products_(iterate.outputs),
-      places_(iterate.outputs) {
+    : iterate_(iterate), products_(iterate.outputs) {
+  if (iterate.outputs > 1 && iterate.w.size() <= kLargestJointHessian) {
+    joint_.emplace(iterate);
+    return;
+  }
   for (std::size_t c = 0; c < iterate.outputs; ++c)
     hessians_.emplace_back(iterate, stores_hessians);
 }
 
-Vector DirectionFinder::find(const Vector& gradient, double scale, double accuracy) {
-  iterate_.loss->mark_curved(iterate_.alpha, curved_);
-  for (std::size_t c = 0; c < iterate_.outputs; ++c) {
-    hessians_[c].update(iterate_.of(curved_, c), scale);
+Vector DirectionFinder::find(const Vector& gradient, std::span<const std::uint8_t> curved,
+                             double scale, double accuracy) {
+  for (std::size_t c = 0; c < hessians_.size(); ++c) {
+    hessians_[c].update(iterate_.of(curved, c), scale);
   }
   if (iterate_.objective.l1) return lasso_step(iterate_, hessians_[0], gradient, accuracy);
 
@@ -32,17 +34,11 @@ Vector DirectionFinder::find(const Vector& gradient, double scale, double accura
     precondition(descent);
     return descent;
   }
-  if (iterate_.outputs > 1) {
-    rivals_.assign(iterate_.count, 0.0);
-    for (std::size_t c = 0; c < iterate_.outputs; ++c) {
-      places_[c].clear();
-      for (std::size_t k = 0; k < iterate_.count; ++k) {
-        if (!curved_[c * iterate_.count + k]) continue;
-        places_[c].push_back(k);
-        ++rivals_[k];
-      }
-    }
-    means_.resize(iterate_.count);
+  if (iterate_.outputs > 1) ties_.assign(iterate_, curved);
+  if (joint_) {
+    joint_->solve(ties_, curved, scale, descent);
+    remove_common_part(descent);
+    return descent;
   }
   return conjugate_gradient(
       std::move(descent), accuracy, kMostConjugateSteps,
@@ -71,11 +67,12 @@ void DirectionFinder::multiply(const Vector& v, Vector& out) {
 void DirectionFinder::couple_classes() {
   const auto for_each_product = [&](auto use) {
     for (std::size_t c = 0; c < iterate_.outputs; ++c) {
-      for (std::size_t i = 0; i < places_[c].size(); ++i) use(places_[c][i], products_[c][i]);
+      for (std::size_t i = 0; i < ties_.places[c].size(); ++i)
+        use(ties_.places[c][i], products_[c][i]);
     }
   };
-  for_each_product([&](Index k, double) { means_[k] = 0; });
-  for_each_product([&](Index k, double product) { means_[k] += product / rivals_[k]; });
+  means_.assign(iterate_.count, 0.0);
+  for_each_product([&](Index k, double product) { means_[k] += product / ties_.classes[k]; });
   for_each_product([&](Index k, double& product) { product -= means_[k]; });
 }
 

@@ -4,6 +4,7 @@
 #include <deque>
 
 #include "linear/hessian.h"
+#include "linear/joint_hessian.h"
 
 namespace widemargin {
 
@@ -12,7 +13,8 @@ class DirectionFinder {
   DirectionFinder(const Iterate& iterate, bool stores_hessians);
 
   // `scale` is C times a curved row's second derivative. Iterative methods stop at `accuracy`.
-  Vector find(const Vector& gradient, double scale, double accuracy);
+  Vector find(const Vector& gradient, std::span<const std::uint8_t> curved, double scale,
+              double accuracy);
 
  private:
   void multiply(const Vector& v, Vector& out);
@@ -21,11 +23,11 @@ class DirectionFinder {
   void remove_common_part(Vector& v) const;
 
   const Iterate& iterate_;
-  std::deque<Hessian> hessians_;  // one for each output
-  std::vector<std::uint8_t> curved_;
-  std::vector<Vector> products_;            // for each output, with its curved rows
-  std::vector<std::vector<Index>> places_;  // of those rows in the problem
-  Vector rivals_, means_;                   // for each row, over its curved outputs
+  std::deque<Hessian> hessians_;       // one for each output
+  std::optional<JointHessian> joint_;  // in their place
+  std::vector<Vector> products_;       // for each output, with its curved rows
+  Ties ties_;
+  Vector means_;  // of each row's products
 };
 
 }  // namespace widemargin

@@ -1,5 +1,5 @@
 // Coordinate descent finds which weights are nonzero. It crawls on correlated features, so between
-// its sweeps conjugate gradients move those weights together.
+// its sweeps a linear system moves those weights together.
 #include "linear/lasso.h"
 
 #include <cmath>
@@ -10,7 +10,9 @@
 namespace widemargin {
 namespace {
 
-constexpr std::size_t kLeastNewcomers = 128;
+constexpr std::size_t kLeastNewcomers = 64;
+constexpr std::size_t kLargestFactor = 400;  // larger systems go to conjugate gradients
+constexpr double kDamping = 1e-8;  // keeps rounding from choosing among equally good weights
 constexpr int kMostRounds = 30;
 constexpr int kSweepsPerRound = 4;
 
@@ -21,6 +23,9 @@ class Quadratic {
   virtual Vector zero_image() const = 0;
   virtual void add(std::size_t j, double change, Vector& image) const = 0;
   virtual double read(std::size_t j, const Vector& image) const = 0;
+
+  // Solves with the part of H on some of the features, if it can do so directly.
+  virtual std::optional<Vector> solve(Indices, Vector, Team&) const { return std::nullopt; }
 
   Vector diagonal;
 };
@@ -33,6 +38,32 @@ class StoredQuadratic final : public Quadratic {
       for (const Index j : features) cells_.push_back(hessian.scale() * hessian.matrix()->at(i, j));
       diagonal.push_back(hessian.scale() * hessian.matrix()->at(i, i));
     }
+  }
+
+  explicit StoredQuadratic(const Quadratic& other, Team& team) {
+    diagonal = other.diagonal;
+    const std::size_t size = diagonal.size();
+    cells_.resize(size * size);
+    team.share(size, 1e3 * size * size, [&](std::size_t i) {
+      Vector image = other.zero_image();
+      other.add(i, 1, image);
+      for (std::size_t j = 0; j <= i; ++j)
+        cells_[i * size + j] = cells_[j * size + i] = other.read(j, image);
+    });
+  }
+
+  std::optional<Vector> solve(Indices support, Vector b, Team& team) const override {
+    if (support.size() > kLargestFactor) return std::nullopt;
+    Symmetric part(support.size());
+    Vector ridge;
+    for (std::size_t i = 0; i < support.size(); ++i) {
+      const double* const line = &cells_[support[i] * diagonal.size()];
+      for (std::size_t j = i; j < support.size(); ++j) part.at(i, j) = line[support[j]];
+      ridge.push_back(kDamping * diagonal[support[i]]);
+    }
+    part.factorise(part, 1, ridge, team);
+    part.solve(b);
+    return b;
   }
 
   Vector zero_image() const override { return Vector(diagonal.size()); }
@@ -105,7 +136,10 @@ class Lasso {
     for (std::size_t j = 0; j < z_.size(); ++j) goal += accuracy * violation(j, gradient_[j]);
     for (int round = 1; round <= kMostRounds; ++round) {
       for (int turn = 0; turn < kSweepsPerRound; ++turn) {
-        if (sweep() <= goal) return z_;
+        if (sweep() > goal) continue;
+        // Small violations can hide a long valley, which only a move of the support follows.
+        if (round > 1) return z_;
+        break;
       }
       move_support(accuracy, 10 * round);
     }
@@ -144,6 +178,7 @@ class Lasso {
       support.push_back(j);
       descent.push_back(-slope(j) - std::copysign(1.0, z_[j]));
     }
+    if (support.empty()) return;
     Vector image;
     const auto times = [&](const Vector& v, Vector& out) {
       team_.checkpoint();
@@ -151,10 +186,12 @@ class Lasso {
       for (std::size_t i = 0; i < v.size(); ++i) H_.add(support[i], v[i], image);
       for (std::size_t i = 0; i < v.size(); ++i) out[i] = H_.read(support[i], image);
     };
+    const auto scale = [&](Vector& v) {
+      for (std::size_t i = 0; i < v.size(); ++i) v[i] /= H_.diagonal[support[i]];
+    };
+    const std::optional<Vector> exact = H_.solve(support, descent, team_);
     const Vector whole =
-        conjugate_gradient(descent, accuracy / 2, max_steps, times, [&](Vector& v) {
-          for (std::size_t i = 0; i < v.size(); ++i) v[i] /= H_.diagonal[support[i]];
-        });
+        exact ? *exact : conjugate_gradient(descent, accuracy / 2, max_steps, times, scale);
 
     double first_zero = 1;
     for (std::size_t i = 0; i < support.size(); ++i) {
@@ -183,6 +220,15 @@ class Lasso {
   Team& team_;
 };
 
+std::unique_ptr<Quadratic> quadratic_of(const Hessian& hessian, Indices features,
+                                        const Design& design) {
+  if (hessian.matrix()) return std::make_unique<StoredQuadratic>(hessian, features);
+  auto columns = std::make_unique<ColumnQuadratic>(hessian, features, design);
+  // Dense columns are correlated and costly to sweep, so storing H repays its making.
+  if (design.points.sparse() || features.size() > 2 * kLargestFactor) return columns;
+  return std::make_unique<StoredQuadratic>(*columns, design.team);
+}
+
 std::vector<Index> choose_features(Values w, Values gradient) {
   std::vector<Index> chosen, pulled;
   for (std::size_t j = 0; j < w.size(); ++j) {
@@ -193,7 +239,7 @@ std::vector<Index> choose_features(Values w, Values gradient) {
     }
   }
   std::ranges::stable_sort(pulled, std::greater{}, [&](Index j) { return std::abs(gradient[j]); });
-  pulled.resize(std::min(pulled.size(), kLeastNewcomers + 4 * chosen.size()));
+  pulled.resize(std::min(pulled.size(), kLeastNewcomers + chosen.size()));
   chosen.insert(chosen.end(), pulled.begin(), pulled.end());
   std::ranges::sort(chosen);
   return chosen;
@@ -209,11 +255,8 @@ Vector lasso_step(const Iterate& iterate, const Hessian& hessian, Values gradien
     slopes.push_back(gradient[j]);
     start.push_back(iterate.w[j]);
   }
-  const auto solve = [&](const Quadratic& H) {
-    return Lasso(H, slopes, start, iterate.design.team).solve(accuracy);
-  };
-  const Vector end = hessian.matrix() ? solve(StoredQuadratic(hessian, features))
-                                      : solve(ColumnQuadratic(hessian, features, iterate.design));
+  const std::unique_ptr<Quadratic> H = quadratic_of(hessian, features, iterate.design);
+  const Vector end = Lasso(*H, slopes, start, iterate.design.team).solve(accuracy);
   Vector step(gradient.size());
   for (std::size_t i = 0; i < features.size(); ++i) step[features[i]] = end[i] - start[i];
   return step;

@@ -7,13 +7,22 @@ namespace widemargin {
 namespace {
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
-constexpr double kNarrowing = 0.3;  // of the smoothing, in a round that gained too little
-constexpr double kEnoughGain = 0.1;
-constexpr double kInner = 0.1;
-constexpr double kFirstWidth = 1.5;
+constexpr double kNarrowing = 0.3;    // of the smoothing, in a round that gained too little
+constexpr double kEnoughGain = 0.1;   // the row error after such a round, over that before
+constexpr double kFirstWidth = 1.5;   // above 1, so that at w = 0 the first step is least squares
 constexpr double kLeastWidth = 1e-9;  // as a share of the first
-constexpr int kPatience = 12;
+constexpr double kRounding = 1e-14;   // as a share of the objective
+constexpr int kPatience = 12;         // with steps that gain no more than that
 constexpr int kMostTrials = 60;
+
+// Whether the smoothed problem is solved well enough for its centres to move. The balance gap
+// bounds what is left to gain, but far too loosely on unscaled data, so the last step's gain counts
+// too.
+bool is_settled(const Standing& now, double gain) {
+  if (gain <= kRounding * now.objective) return true;
+  return std::min(gain, now.balance_gap) <= 0.1 * now.row_gap &&
+         now.balance_gap <= 10 * now.row_gap;
+}
 
 }  // namespace
 
@@ -21,12 +30,14 @@ Newton::Newton(Iterate& iterate, bool stores_hessians)
     : at_(iterate),
       finder_(iterate, stores_hessians),
       moves_(iterate.alpha.size()),
-      spare_alpha_(iterate.alpha.size()) {}
+      spare_alpha_(iterate.alpha.size()),
+      curved_(iterate.alpha.size()) {}
 
 void Newton::start() {
   best_objective_ = kInfinity;
   best_w_.clear();
-  recentre(at_.loss->ridge() > 0 ? 0 : first_width());
+  smoothing_ = {at_.loss->ridge() > 0 ? 0 : first_width(), at_.alpha};
+  respond();
 }
 
 Stop Newton::run(Referee& referee) {
@@ -54,7 +65,7 @@ void Newton::fall_back_on_best() {
 
 Stop Newton::descend(Referee& referee) {
   const double least_width = kLeastWidth * smoothing_.width;
-  double gain = kInfinity, last_row_error = kInfinity, least_error = kInfinity;
+  double gain = kInfinity, last_row_error = 0, least_error = kInfinity;
   for (int idle = 0; idle < kPatience;) {
     const Standing now = at_.standing();
     if (now.error() <= referee.tolerance) return Stop::kConverged;
@@ -67,19 +78,21 @@ Stop Newton::descend(Referee& referee) {
     if (now.error() < least_error / 2) {
       least_error = now.error();
       idle = 0;
-    } else if (!(gain > 1e-14 * now.objective)) {
+    } else if (!(gain > kRounding * now.objective)) {
       ++idle;
     }
     if (const auto stop = referee.refuses_step()) return *stop;
 
-    const bool settled = std::min(gain, now.balance_gap) <= kInner * now.row_gap;
-    if (smoothing_.width > 0 && settled && now.row_error > 0.8 * referee.tolerance) {
-      const bool is_slow =
-          now.row_error > kEnoughGain * last_row_error || std::isinf(last_row_error);
+    const double accuracy = std::clamp(std::sqrt(now.error()), 0.01, 0.1);
+    at_.loss->mark_curved(at_.alpha, curved_);
+    if (smoothing_.width > 0 && is_settled(now, gain) && now.row_error > 0.8 * referee.tolerance) {
+      const bool is_quick = now.row_error < kEnoughGain * last_row_error;
       last_row_error = now.row_error;
-      recentre(std::max(smoothing_.width * (is_slow ? kNarrowing : 1), least_width));
+      recentre(std::max(smoothing_.width * (is_quick ? 1 : kNarrowing), least_width), accuracy);
+      gain = kInfinity;
+    } else {
+      gain = move_along(direction(accuracy));
     }
-    gain = step(std::clamp(std::sqrt(now.error()), 0.01, 0.1));
   }
   return Stop::kStalled;
 }
@@ -92,22 +105,35 @@ double Newton::first_width() const {
   return std::max(kFirstWidth * sum / at_.count, 1e-200);
 }
 
-void Newton::recentre(double width) {
-  smoothing_.width = width;
-  smoothing_.centres = at_.alpha;
-  respond();
-}
-
 void Newton::respond() {
   at_.loss->respond(at_.residuals, smoothing_, spare_alpha_);
   at_.swap_alpha(spare_alpha_);
 }
 
-// Moves to near the minimum along Newton's direction, and returns about what a whole step promised.
-double Newton::step(double accuracy) {
-  const Vector gradient = at_.gradient();
-  const Vector direction = finder_.find(gradient, scale(), accuracy);
-  double first = dot(gradient, direction);
+Vector Newton::direction(double accuracy) {
+  return finder_.find(at_.gradient(), curved_, scale(), accuracy);
+}
+
+// Moves the centres to α. That throws many curved rows to a limit, from where Newton's steps would
+// fetch them back a few at a time. So the first step supposes that the same rows stay curved.
+void Newton::recentre(double width, double accuracy) {
+  // Under a much wider smoothing no row reaches a limit, and α's change scales inversely.
+  constexpr double kWider = 1e4;
+  smoothing_ = {kWider * width, at_.alpha};
+  at_.loss->respond(at_.residuals, smoothing_, spare_alpha_);
+  smoothing_.width = width;
+  for (std::size_t k = 0; k < curved_.size(); ++k) {
+    spare_alpha_[k] = at_.alpha[k] + kWider * curved_[k] * (spare_alpha_[k] - at_.alpha[k]);
+  }
+  at_.swap_alpha(spare_alpha_);
+  const Vector predicted = direction(accuracy);
+  respond();
+  move_along(predicted);
+}
+
+// Moves to near the minimum on the line, and returns about what a whole step promised to gain.
+double Newton::move_along(const Vector& direction) {
+  double first = dot(at_.gradient(), direction);
   if (at_.objective.l1) {
     for (std::size_t j = 0; j < direction.size(); ++j) {
       first += std::abs(at_.w[j] + direction[j]) - std::abs(at_.w[j]);

@@ -24,9 +24,10 @@ class Newton {
   Stop descend(Referee& referee);
   void fall_back_on_best();
   double first_width() const;
-  void recentre(double width);
+  void recentre(double width, double accuracy);
   void respond();
-  double step(double accuracy);
+  Vector direction(double accuracy);
+  double move_along(const Vector& direction);
   Slope slope_at(double length, const Vector& direction) const;
   double scale() const { return at_.C / (at_.loss->ridge() + smoothing_.width); }
 
@@ -34,6 +35,7 @@ class Newton {
   DirectionFinder finder_;
   Smoothing smoothing_;
   Vector moves_, spare_alpha_, best_w_;
+  std::vector<std::uint8_t> curved_;
   double best_objective_ = 0;
 };
 

@@ -34,7 +34,6 @@ struct LinearSettings {
   // machines, of the largest violation of the KKT conditions.
   double tolerance;
   std::int64_t max_steps;  // for each C
-  double seconds;          // for the whole batch
 };
 
 struct LinearSolution {

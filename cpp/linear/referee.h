@@ -1,37 +1,40 @@
 // Counts a solver's steps, reports its progress, and says when it must stop.
 #pragma once
 
-#include <atomic>
-#include <chrono>
 #include <cmath>
 #include <optional>
 
 #include "linear/problem.h"
+#include "support/watch.h"
 
 namespace widemargin {
 
 struct Referee {
-  const LinearSettings& settings;
-  const std::chrono::steady_clock::time_point began;
   const double tolerance;
-  std::atomic<double>* const progress = nullptr;  // rises from `done` by up to `share`
-  const double done = 0, share = 0;
+  const std::int64_t max_steps;
+  Watch& watch;
+  const double share = 0;  // what this solver adds to the watch by the time it is done
   std::int64_t steps = 0;
+  double reported = 0;
 
   // Counts another step, unless it returns why there may be none.
   std::optional<Stop> refuses_step() {
-    if (steps >= settings.max_steps) return Stop::kIterationLimit;
-    const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - began;
-    if (steps > 0 && spent.count() > settings.seconds) return Stop::kTimeLimit;
+    if (steps >= max_steps) return Stop::kIterationLimit;
+    if (steps > 0 && watch.late()) return Stop::kTimeLimit;
     ++steps;
     return std::nullopt;
   }
 
   // The error falls by about the same factor in each step, so its logarithm measures progress.
-  void report(double error) const {
-    if (progress == nullptr || !(error < 1)) return;
-    const double reached = error > tolerance ? std::log(error) / std::log(tolerance) : 1;
-    *progress = std::max(progress->load(), done + share * reached);
+  void report(double error) {
+    const double reached = error <= tolerance ? 1
+                           : error < 1        ? std::log(error) / std::log(tolerance)
+                                              : 0;
+    if (reached <= reported) return;
+    double done = watch.done;
+    while (!watch.done.compare_exchange_weak(done, done + share * (reached - reported))) {
+    }
+    reported = reached;
   }
 };
 

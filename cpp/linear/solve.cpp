@@ -11,10 +11,14 @@ namespace widemargin {
 namespace {
 
 constexpr double kMostHessianCells = 1 << 24;
+constexpr double kCheapCycles = 1e8;
 constexpr double kFewestUsefulPasses = 40;
-constexpr double kMostPasses = 300;  // about what conjugate gradients cost on a hard problem
-constexpr std::size_t kThinning = 8;
+constexpr double kMostPasses = 3000;       // about what conjugate gradients cost on a hard problem
+constexpr std::size_t kThinning = 8;       // a sample takes one row in so many
+constexpr std::size_t kRowsPerWeight = 4;  // with fewer, the rows hardly determine the weights
 constexpr double kSketchTolerance = 1e-2;
+constexpr std::int64_t kSketchSteps = 30;
+constexpr double kStride = 4;  // in C, on the way to an ℓ1 problem
 
 // Solving a problem this cheap to the limit of float64 takes no time that anyone would notice.
 constexpr double kTrivialCycles = 3e6;
@@ -27,23 +31,31 @@ struct Plan {
   bool is_trivial;
 };
 
+// Compares rough costs in cycles, for one output.
 Plan plan_for(const Iterate& at) {
   const Design& design = at.design;
   const double width = design.width(), pass = 2.0 * at.count * (design.row_cycles() + 20);
-  const double steps = at.objective.squared ? 8 : 30;
-  const double stored =
-      at.count * square_cycles(design) + steps * (factor_cycles(width) + pass / 2);
+  const double usual_steps = at.objective.squared ? 8 : 30;
+  const double newton =
+      at.count * square_cycles(design) + usual_steps * (factor_cycles(width) + pass / 2);
   const bool stores = at.outputs * width * width <= kMostHessianCells &&
-                      stored <= std::max(2 * kMostPasses * pass, 1e8);
-  const double passes = std::min(stored / pass, kMostPasses);
-  const bool ascends = !at.objective.l1 && passes >= kFewestUsefulPasses && stored > kTrivialCycles;
-  return {stores, ascends ? passes : 0, at.outputs * stored <= kTrivialCycles};
+                      newton <= std::max(kMostPasses * pass, kCheapCycles);
+  const double passes = stores ? newton / pass : kMostPasses;
+  const bool ascends = !at.objective.l1 && passes >= kFewestUsefulPasses && newton > kTrivialCycles;
+  return {stores, ascends ? passes : 0, at.outputs * newton <= kTrivialCycles};
+}
+
+// Solves roughly, as a start. The steps are few, and are not counted.
+void sketch(Newton& newton, const Referee& referee) {
+  Referee lenient{kSketchTolerance, std::min(referee.max_steps, kSketchSteps), referee.watch};
+  newton.start();
+  newton.run(lenient);
 }
 
 // Newton's first steps are far from the optimum, where a sample of the rows steers as well as all.
 void start_from_sample(Iterate& at, const Referee& referee) {
   const std::size_t count = at.count / kThinning;
-  if (count < std::max<std::size_t>(256, 4 * at.design.width())) return;
+  if (count < std::max<std::size_t>(256, kRowsPerWeight * at.design.width())) return;
   std::vector<Index> rows(count);
   Vector targets(at.outputs * count), weights(count);
   Shuffler shuffler;
@@ -59,13 +71,9 @@ void start_from_sample(Iterate& at, const Referee& referee) {
   objective.constant = at.design.constant;  // a start can do with a penalised intercept
   Iterate sample(objective, {rows, targets, weights}, at.design.points, at.design.team);
   sample.C = at.C;
-  LinearSettings settings = referee.settings;
-  settings.max_steps = std::min<std::int64_t>(settings.max_steps, 30);
-  Referee lenient{settings, referee.began, kSketchTolerance};
-  start_from_sample(sample, lenient);
+  start_from_sample(sample, referee);
   Newton newton(sample, true);
-  newton.start();
-  newton.run(lenient);
+  sketch(newton, referee);
   at.w = sample.w;
   at.recompute_residuals();
 }
@@ -84,8 +92,7 @@ class PathSolver {
       for (Vector* values : {&at_.alpha, &at_.pull}) {
         for (double& value : *values) value *= std::min(last_C / C, 1.0);
       }
-      const double passes = std::min<double>(plan_.passes, referee.settings.max_steps / 2);
-      stop = ascend_coordinates(at_, passes, referee);
+      stop = ascend_coordinates(at_, plan_.passes, referee);
     }
     solution.stop = stop ? *stop : run_newton(referee);
     solution.steps = referee.steps;
@@ -98,16 +105,29 @@ class PathSolver {
     if (!newton_) {
       if (plan_.stores_hessians && referee.steps == 0) start_from_sample(at_, referee);
       newton_.emplace(at_, plan_.stores_hessians);
+      if (at_.objective.l1 && at_.count < kRowsPerWeight * at_.design.width())
+        approach_from_zero(referee);
     }
     newton_->start();
     return newton_->run(referee);
   }
 
+  // With few rows, a cold start makes more weights nonzero than the rows can determine, and
+  // shedding them is slow. Raising C from where all are 0 lets them in a few at a time.
+  void approach_from_zero(const Referee& referee) {
+    const double C = at_.C;
+    newton_->start();
+    const double least = 1 / ops().full.largest_size(at_.pull.data(), at_.pull.size());
+    for (at_.C = kStride * least; least > 0 && at_.C < C / 2 && !referee.watch.late();
+         at_.C *= kStride) {
+      sketch(*newton_, referee);
+    }
+    at_.C = C;
+  }
+
   // Goes on towards the limit of float64, and rewrites the solution if that has brought it closer.
   void polish(const Referee& referee, LinearSolution& solution) {
-    LinearSettings settings = referee.settings;
-    settings.max_steps = kPolishingSteps;
-    Referee strict{settings, referee.began, kExactTolerance};
+    Referee strict{kExactTolerance, kPolishingSteps, referee.watch};
     const double before = at_.standing().error();
     newton_->run(strict);
     if (at_.standing().error() < before) write(solution);
@@ -116,7 +136,7 @@ class PathSolver {
   void write(LinearSolution& solution) const {
     const Standing standing = at_.standing();
     solution.objective = standing.objective;
-    solution.gap = standing.gap();
+    solution.gap = std::min(standing.gap(), standing.objective);  // no objective is negative
     std::ranges::copy(at_.w, solution.hyperplanes.begin());
     for (std::size_t c = 0; c < at_.outputs; ++c) {
       at_.of(solution.hyperplanes, c).back() *= at_.design.constant;
@@ -135,20 +155,17 @@ class PathSolver {
 
 void solve_linear_batch(const LinearObjective& objective, const Points& points,
                         std::span<const LinearProblem> problems, const LinearSettings& settings,
-                        Team& team, std::span<LinearSolution> solutions,
-                        std::span<std::atomic<double>> progress) {
-  const auto began = std::chrono::steady_clock::now();
+                        Team& team, std::span<LinearSolution> solutions, Watch& watch) {
   const std::size_t stages = settings.penalties.size();
   double cycles = 0;
   for (const LinearProblem& problem : problems) cycles += 1e3 * problem.rows.size();
   team.assign(problems.size(), cycles, [&](std::size_t k) {
     PathSolver path(objective, problems[k], points, team);
     for (std::size_t stage = 0; stage < stages; ++stage) {
-      Referee referee{settings,    began, settings.tolerance, &progress[k], 1.0 * stage / stages,
-                      1.0 / stages};
+      Referee referee{settings.tolerance, settings.max_steps, watch, 1.0 / solutions.size()};
       path.solve(settings.penalties[stage], referee, solutions[k * stages + stage]);
+      referee.report(0);
     }
-    progress[k] = 1;
   });
 }
 

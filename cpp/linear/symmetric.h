@@ -11,7 +11,7 @@ class Symmetric {
   explicit Symmetric(std::size_t size);
 
   std::size_t size() const { return size_; }
-  double at(std::size_t i, std::size_t j) const {
+  double& at(std::size_t i, std::size_t j) const {
     return cells_.data()[std::min(i, j) * stride_ + std::max(i, j)];
   }
 
@@ -20,8 +20,9 @@ class Symmetric {
   // Adds Σ factor · row rowᵀ.
   void add_squares(const Design& design, const WeightedRows& terms);
 
-  // Becomes the factor of scale · source + diag(ridge). Returns false if rounding hid that this is
-  // positive definite; the factor is then that of a matrix with a larger diagonal.
+  // Becomes the factor of scale · source + diag(ridge), and may itself be the source. Returns false
+  // if rounding hid that this is positive definite; the factor is then that of a matrix with a
+  // larger diagonal.
   bool factorise(const Symmetric& source, double scale, Values ridge, Team& team);
 
   // Solves with the factor, in place.

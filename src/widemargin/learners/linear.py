@@ -16,6 +16,13 @@ from widemargin.progress import Progress, part_of
 from widemargin.solvers.dual import SolverOptions, Stop
 from widemargin.solvers.linear import LinearObjective, LinearProblem, LinearSolution, solve_linear
 
+_CAUSES = {
+    # Worded as scikit-learn's warning, which programs filter by.
+    Stop.ITERATION_LIMIT: "Liblinear failed to converge, increase the number of iterations.",
+    Stop.TIME_LIMIT: "The solver ran out of time; allow more.",
+    Stop.STALLED: "The solver is at the limit of float64; scale the data, lower C or raise tol.",
+}
+
 
 @dataclass(frozen=True)
 class LinearFit:
@@ -32,16 +39,9 @@ class LinearFit:
         """Why it is not the optimum, and by how much."""
         if self.stop is Stop.CONVERGED:
             return None
-        cause = {
-            # Worded as scikit-learn's warning, which programs filter by.
-            Stop.ITERATION_LIMIT: "Liblinear failed to converge, increase the number of iterations.",
-            Stop.TIME_LIMIT: "The solver ran out of time; allow more.",
-            Stop.STALLED: "The solver reached the limit of float64; scale the features, lower C or "
-            "raise tol.",
-        }[self.stop]
         return (
-            f"{cause} After {self.steps} steps the objective is {self.objective:.6g}, with a "
-            f"duality gap of {self.gap:.3g}."
+            f"{_CAUSES[self.stop]} After {self.steps} steps the objective is {self.objective:.6g}, "
+            f"with a duality gap of {self.gap:.3g}."
         )
 
 

@@ -13,7 +13,7 @@ import numpy as np
 from widemargin.data.arrays import Floats, Indices, Matrix, without_empty_columns
 from widemargin.native import _core
 from widemargin.native.arrays import as_points, contiguous
-from widemargin.progress import Progress
+from widemargin.progress import Progress, part_of
 from widemargin.solvers.dual import SolverOptions, Stop
 
 LinearLoss: TypeAlias = Literal[
@@ -82,12 +82,8 @@ def solve_linear(
     features = points.shape[1]
     narrow, columns = narrowed(points)
     done = 0
-
-    def report(in_batch: float) -> None:
-        if on_progress is not None:
-            on_progress(done + in_batch)
-
     for batch in _batches(iter(problems), len(Cs) * narrow.shape[1], options.threads):
+        report = part_of(on_progress, done, len(batch))
         outputs = len(batch[0].targets)
         planes = np.empty((len(batch), len(Cs), outputs, narrow.shape[1] + 1))
         betas = [np.empty((len(Cs), p.targets.size)) if with_duals else None for p in batch]
@@ -103,7 +99,8 @@ def solve_linear(
             on_progress=report,
         )
         done += len(batch)
-        report(0)
+        if on_progress is not None:
+            on_progress(done)
         for k, beta in enumerate(betas):
             yield [
                 LinearSolution(
