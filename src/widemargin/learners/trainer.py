@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -14,6 +15,7 @@ from widemargin.learners.centring import Centring
 from widemargin.learners.review import Reviewer
 from widemargin.progress import Progress
 from widemargin.solvers.dual import DualProblem, Solution, SolverOptions, Stop, solve
+from widemargin.solvers.linear_route import solve_with_linear_kernel
 from widemargin.solvers.restart import with_penalty_scaled
 
 # Problems are written down and solved this many variables at a time, to bound their memory.
@@ -114,19 +116,14 @@ class Trainer:
         report: Progress | None = None,
         factors: Sequence[float] = (),
     ) -> list[Solution]:
-        points, origin = self.points, None
-        if self.centring is not None:
+        if self.centring is None:
+            solver = partial(solve, self.kernel, self.points)
+        else:
             problems = [self.centring.adapted(problem) for problem in problems]
-            points, origin = self.centring.points, self.centring.origin
-        return solve(
-            self.kernel,
-            points,
-            problems,
-            options,
-            penalty_factors=factors,
-            origin=origin,
-            on_progress=report,
-        )
+            solver = partial(
+                solve_with_linear_kernel, self.centring.points, origin=self.centring.origin
+            )
+        return solver(problems, options, penalty_factors=factors, on_progress=report)
 
     def _largest_value(self) -> float:
         if self.centring is None:

@@ -5,13 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 from widemargin.data.arrays import Floats, Matrix
 from widemargin.models.overflow import require_finite
-from widemargin.native import _core
-from widemargin.native.arrays import as_points, contiguous
+from widemargin.native.arrays import linear_scores
 
 
 @dataclass(frozen=True)
@@ -31,10 +29,7 @@ class Hyperplane:
 
     def scores(self, rows: Matrix, threads: int) -> Floats:
         """Return the outputs, rows by outputs, computed in float64."""
-        weights, intercepts = (contiguous(x, np.float64) for x in (self.weights, self.intercepts))
-        scores = np.empty((rows.shape[0], self.outputs))
-        _core.linear_scores(weights.ravel(), intercepts, as_points(rows), threads, scores.ravel())
-        return require_finite(scores)
+        return require_finite(linear_scores(self.weights, self.intercepts, rows, threads))
 
     def facts(self) -> dict[str, Any]:
         """Return what a file says of it, beyond its arrays."""

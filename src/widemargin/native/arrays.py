@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from widemargin.data.arrays import Csr, Matrix, without_empty_columns
+from widemargin.data.arrays import Csr, Floats, Matrix, without_empty_columns
+from widemargin.native import _core
 
 if TYPE_CHECKING:
     from widemargin.native._core import Points
@@ -39,3 +40,11 @@ def as_comparable_points(*matrices: Matrix) -> list[Points]:
     if sparse and sparse[0].shape[1] > _MOST_COLUMNS:
         return [as_points(matrix) for matrix in without_empty_columns(*sparse)[0]]
     return [as_points(matrix) for matrix in matrices]
+
+
+def linear_scores(weights: Floats, intercepts: Floats, rows: Matrix, threads: int) -> Floats:
+    """Return rows @ weights.T + intercepts in float64, each row as it would be on its own."""
+    flat, offsets = contiguous(weights, np.float64).ravel(), contiguous(intercepts, np.float64)
+    scores = np.empty((rows.shape[0], len(intercepts)))
+    _core.linear_scores(flat, offsets, as_points(rows), threads, scores.ravel())
+    return scores

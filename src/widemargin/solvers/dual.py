@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import Enum
+from typing import Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,7 +24,8 @@ class DualProblem:
 
     Each of at most two `groups` of variables keeps the sum that it has in `start`. Variable i
     belongs to point `rows[i]`, so class pairs and folds are index arrays over one matrix. A label's
-    sign lives in β, and the solver never hears of classes.
+    sign lives in β, and the solver never hears of classes. `loss` names the primal
+    problem, if it is one that the linear solver knows too.
     """
 
     rows: Indices
@@ -33,6 +35,7 @@ class DualProblem:
     start: Floats
     ridge: Floats | None = None
     groups: NDArray[np.uint8] | None = None
+    loss: Literal["hinge", "squared_hinge", "epsilon_insensitive"] | None = None
 
 
 class Stop(Enum):

@@ -13,7 +13,7 @@ from widemargin.solvers.dual import DualProblem
 def hinge(rows: Indices, signs: Floats, weights: Floats, C: float) -> DualProblem:
     """Minimise ‖w‖²/2 + C Σ weight·ξ (Cortes and Vapnik 1995). C = inf is the hard margin."""
     lower, upper = _signed_box(signs, _times(C, weights))
-    return DualProblem(rows, -signs, lower, upper, np.zeros(len(rows)))
+    return DualProblem(rows, -signs, lower, upper, np.zeros(len(rows)), loss="hinge")
 
 
 def squared_hinge(rows: Indices, signs: Floats, weights: Floats, C: float) -> DualProblem:
@@ -21,10 +21,8 @@ def squared_hinge(rows: Indices, signs: Floats, weights: Floats, C: float) -> Du
     if np.isinf(C):
         return hinge(rows, signs, weights, C)
     lower, upper = _signed_box(signs, _times(np.inf, weights))
-    ridge = 1 / np.maximum(C * weights, 1e-100)
-    return DualProblem(
-        rows, -signs, lower, upper, np.zeros(len(rows)), np.where(weights > 0, ridge, 0.0)
-    )
+    ridge = np.where(weights > 0, 1 / np.maximum(C * weights, 1e-100), 0.0)
+    return DualProblem(rows, -signs, lower, upper, np.zeros(len(rows)), ridge, loss="squared_hinge")
 
 
 def nu_hinge(rows: Indices, signs: Floats, weights: Floats, nu: float) -> DualProblem:
@@ -46,7 +44,8 @@ def epsilon_tube(
     box, zeros = _times(C, weights), np.zeros(len(rows))
     linear = _interleave(epsilon - targets, -epsilon - targets)
     lower, upper = _interleave(zeros, -box), _interleave(box, zeros)
-    return DualProblem(np.repeat(rows, 2), linear, lower, upper, np.zeros(len(linear)))
+    start = np.zeros(len(linear))
+    return DualProblem(np.repeat(rows, 2), linear, lower, upper, start, loss="epsilon_insensitive")
 
 
 def nu_tube(rows: Indices, targets: Floats, weights: Floats, C: float, nu: float) -> DualProblem:

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from widemargin.data.arrays import Floats
 from widemargin.solvers.dual import DualProblem, Solution
 
 
@@ -17,6 +18,17 @@ def kkt_violation(problem: DualProblem, solution: Solution) -> float:
             for group in (groups == 0, groups == 1)
         ),
     )
+
+
+def multiplier(problem: DualProblem, beta: Floats, gradient: Floats) -> float:
+    """Return the middle of the prices of a single group's sum that violate the conditions least.
+
+    A variable that only rounding keeps off its bound would pick one end by chance, so it is on it.
+    """
+    crumb = 1e-9 * np.minimum(np.abs(beta).max(), problem.upper - problem.lower)
+    highest = gradient.max(where=beta > problem.lower + crumb, initial=-np.inf)
+    lowest = gradient.min(where=beta < problem.upper - crumb, initial=np.inf)
+    return float(np.mean([end for end in (highest, lowest) if np.isfinite(end)] or 0.0))
 
 
 def duality_gap(problem: DualProblem, solution: Solution) -> float:
