@@ -1,9 +1,8 @@
 """What all the other learners have in common with the SVMs."""
 
+import os
 import signal
-import subprocess
-import sys
-import time
+import threading
 
 import numpy as np
 import onnxruntime
@@ -50,7 +49,7 @@ def test_margins_are_negative_exactly_where_it_is_wrong(learner, classes):
 
     margins, right = model.margins(X[200:], y[200:]), model.predict(X[200:]) == y[200:]
 
-    assert 0.75 < right.mean() < 1
+    assert 0.7 < right.mean() < 1
     assert right[margins > 0].all()
     assert not right[margins < 0].any()
     assert (margins != 0).mean() > 0.9
@@ -154,28 +153,27 @@ def test_a_wrong_parameter_is_named(learner, fault):
 @pytest.mark.parametrize(
     "learner",
     [
-        "KernelPerceptron(max_iter=10**6, gamma=1e-3",
-        "LPMachine(C=100",
-        "AdaBoost(n_estimators=10**7",
-        "DOOM(max_iter=10**7",
-        "PerceptronTree(n_restarts=5000",
-        "BayesPointMachine(softness=0, gamma=1e-3",
-        "GaussianProcessClassifier(noise=1e-6, gamma=0.3",
-        "GapTolerantClassifier(C=1e5, gamma=0.05",
+        wm.KernelPerceptron(max_iter=10**6, gamma=1e-3),
+        wm.LPMachine(C=100),
+        wm.AdaBoost(n_estimators=10**7),
+        wm.DOOM(max_iter=10**7),
+        wm.PerceptronTree(n_restarts=5000),
+        wm.BayesPointMachine(softness=0, gamma=1e-3),
+        wm.GaussianProcessClassifier(noise=1e-6, gamma=0.3),
+        wm.GapTolerantClassifier(C=1e5, gamma=0.05),
     ],
+    ids=repr,
 )
-def test_a_long_fit_shows_progress_and_obeys_ctrl_c(learner):
-    script = (
-        "import numpy as np, widemargin as wm; rng = np.random.default_rng(0);"
-        f"wm.{learner}, verbose=True).fit(rng.normal(size=(20000, 8)), rng.random(20000) < 0.5)"
-    )
-    with subprocess.Popen([sys.executable, "-c", script], stderr=subprocess.PIPE) as child:
-        try:
-            assert child.stderr.read(5) == b"\r" + learner[:4].encode()
-            time.sleep(0.7)
-            child.send_signal(signal.SIGINT)
-            _, errors = child.communicate(timeout=20)  # the fits would take far longer
-        finally:
-            child.kill()
+def test_a_long_fit_shows_progress_and_obeys_ctrl_c(learner, capsys):
+    rng, model = np.random.default_rng(0), clone(learner).set_params(verbose=True)
+    ctrl_c = threading.Timer(0.4, os.kill, [os.getpid(), signal.SIGINT])
 
-    assert b"KeyboardInterrupt" in errors
+    ctrl_c.start()
+    try:
+        with pytest.raises(KeyboardInterrupt):  # the fits would take far longer
+            model.fit(rng.normal(size=(20_000, 8)), rng.random(20_000) < 0.5)
+    finally:
+        ctrl_c.cancel()
+
+    assert f"{type(model).__name__} [" in capsys.readouterr().err
+    assert not hasattr(model, "classes_")

@@ -25,7 +25,6 @@ def clouds(rows, seed=0, classes=2, noise=0.01):
         (wm.KernelPerceptron(gamma=0.5, max_iter=2, random_state=0), "compress.binomial", 3000),
         (wm.KernelPerceptron(kernel="linear", random_state=0), "vc.vapnik", 3000),
         (wm.GapTolerantClassifier(gamma=0.5), "compress.binomial", 3000),
-        (wm.LPMachine(gamma=0.5, C=0.1), "lp.margin", 12_000),
         (wm.AdaBoost(n_estimators=5), "boost.cost", 6000),
         (wm.AdaBoost(n_estimators=5), "boost.finite", 30_000),
         (wm.DOOM(n_estimators=5, theta=0.5, max_iter=20, random_state=0), "boost.cost", 6000),
@@ -50,7 +49,7 @@ def test_its_bound_is_informative_and_above_its_true_error(learner, id, rows):
     [
         wm.AdaBoost(max_depth=6),
         wm.PerceptronTree(pruning_fraction=0, n_restarts=1),
-        wm.KernelPerceptron(gamma=500),
+        wm.KernelPerceptron(gamma=5000, random_state=0),
     ],
 )
 def test_learning_random_labels_by_heart_earns_no_bound(learner):
@@ -130,3 +129,14 @@ def test_what_was_learnt_from_the_rows_voids_the_bound(model, id):
 
     assert bound.status == "not applicable"
     assert bound.if_fixed is not None
+
+
+def test_the_lp_machines_margins_are_in_the_norm_that_it_minimises():
+    X, y = clouds(1000)
+    model = wm.LPMachine(gamma=0.5).fit(X, y)
+    margins = model.margins(X, y) / np.abs(model.dual_coef_).sum()
+
+    bound = wm.explain(model, X, y)["lp.margin"]
+
+    assert bound.inputs["errors"] == pytest.approx((margins < bound.inputs["gamma"]).sum(), abs=5)
+    assert 10**4 < bound.rows_needed < 10**6

@@ -127,7 +127,7 @@ def compare(
     report
         Where to write an HTML report on it too.
     learner
-        A learner to try. Repeat the flag for several. The default is all.
+        A learner to try. Repeat the flag for several. The default is all that suit the size.
     seed
         Chooses the sealed rows. Trying several and keeping the best voids the certificate.
     time_limit

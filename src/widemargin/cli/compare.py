@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import math
+import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from widemargin.certificates.dossier import Dossier
+from widemargin.certificates.wording import WIDTH
 from widemargin.cli.train import Job
 from widemargin.errors import InputError
 from widemargin.learners.means import Means
@@ -16,7 +18,7 @@ from widemargin.training.catalogue import LEARNERS
 from widemargin.training.comparison import MOST_ROWS, Entry, compare_learners
 from widemargin.training.measure import suited_to
 from widemargin.training.prepare import Prepared
-from widemargin.training.route import Route
+from widemargin.training.route import route_for, route_within
 from widemargin.training.run import certified, learn_classes
 from widemargin.training.unsealed import Unsealed
 
@@ -42,9 +44,12 @@ class Comparison(Job):
         request = suited_to(prepared.classes, prepared.inputs, self.request)
         unsealed, limit = Unsealed.of(prepared, means.part(0, 0), cautions), self.time_limit
         self._rows = unsealed.size.rows
+        # The low-rank SVM only stands in for the exact one, where that would take too long.
+        is_exact = route_for(None, unsealed.size, None).learner == "svm"
+        usual = [name for name in LEARNERS if not (name == "low-rank" and is_exact)]
         self._entries = compare_learners(
             unsealed.sample(),
-            list(dict.fromkeys(self.learners or LEARNERS)),
+            list(dict.fromkeys(self.learners or usual)),
             _CONTEST_SHARE * (limit or math.inf),
             means.part(0, _CONTEST_SHARE),
         )
@@ -52,13 +57,12 @@ class Comparison(Job):
             f"{entry.learner}: {entry.trouble}" for entry in self._entries if entry.trouble
         ]
         winner, left = self._entries[0], limit and (1 - _CONTEST_SHARE) * limit
-        route = Route(
-            winner.learner,
-            {},
-            f"It had the least estimated error of {len(self._entries)} learners.",
-        )
+        route = route_within(winner.learner, unsealed.size, left)
         rest = means.part(_CONTEST_SHARE, 1 - _CONTEST_SHARE)
         learnt = learn_classes(unsealed, route, left, rest, winner.tuning._replace(cautions=()))
+        learnt.remarks.insert(
+            0, f"It had the least estimated error of {len(self._entries)} learners."
+        )
         return certified(prepared, unsealed, learnt, request, means, cautions)
 
     def _print(self, facts: dict[str, Any], lines: list[tuple[str, str]], dossier: Dossier) -> None:
@@ -93,7 +97,7 @@ class Comparison(Job):
         sampled = f" of a sample of {MOST_ROWS:,}" * (self._rows > MOST_ROWS)
         note = (
             f"Cross-validated on {self._entries[0].rows:,} unsealed rows{sampled}, ± one standard "
-            "error.\nThese are estimates, and the best runs low for having been picked. The "
-            "certificate does not."
+            "error. These are estimates, and the best runs low for having been picked; the "
+            "certificate does not. The size and the time are those of one fold's model."
         )
-        return "\n".join([*lines, "", note, ""])
+        return "\n".join([*lines, "", textwrap.fill(note, WIDTH), ""])

@@ -137,7 +137,7 @@ class DOOM(ScoredClassifier):
         The number of random starts.
     max_iter : int, default=300
         The steps of each descent.
-    class_weight, random_state, verbose, n_jobs
+    random_state, verbose, n_jobs
         As for `SVC`.
 
     Attributes
@@ -157,6 +157,7 @@ class DOOM(ScoredClassifier):
     True
     """
 
+    class_weight = None
     _learner = "doom"
     _rules: ClassVar = {
         **_RULES,
@@ -176,7 +177,6 @@ class DOOM(ScoredClassifier):
         validation_fraction: float = 0.3,
         n_restarts: int = 2,
         max_iter: int = 300,
-        class_weight: dict[Any, float] | str | None = None,
         random_state: int | np.random.RandomState | None = None,
         verbose: bool | int = False,
         n_jobs: int | None = None,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Generator, Iterator
-from contextlib import closing, suppress
+from contextlib import closing
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -27,6 +27,7 @@ _OTHER_FORMATS = {
     rb'(?s).{8}\{"__metadata__"': "a model, where data was expected",
     rb'\s*\[?\s*\{\s*"': "JSON. Convert it to CSV",
 }
+_WORKBOOK = b"PK\x03\x04"
 _CONTROL = re.compile(r"[\0-\x08\x0e-\x1a\ufffd]")
 
 # Packed, a table of this size can already take gigabytes as text in memory.
@@ -40,7 +41,7 @@ def read_pieces(
     with opened(path, at_once=options.at_once, progress=progress) as source:
         if source.head.startswith(b"PAR1\x15"):
             yield from read_parquet(source, options, progress)
-        elif source.head.startswith(b"PK\x03\x04"):
+        elif source.head.startswith(_WORKBOOK):
             yield from read_workbook(source, options)
         else:
             yield from _read_text(source, options)
@@ -54,11 +55,16 @@ def read_whole(path: Path, options: ReadOptions) -> Table | IndexedRows:
 
 def is_big_table(path: Path, options: ReadOptions) -> bool:
     """Return whether this is a table that can be read twice, and that is best not read whole."""
-    with suppress(OSError):
-        if str(path) != "-" and path.is_file() and path.stat().st_size > _BIG_BYTES:
-            with closing(read_pieces(path, replace(options, at_once=False, cautions=[]))) as pieces:
-                return isinstance(next(pieces, None), Table) and next(pieces, None) is not None
-    return False
+    try:
+        if str(path) == "-" or not path.is_file() or path.stat().st_size <= _BIG_BYTES:
+            return False
+    except OSError:  # reading it will say why
+        return False
+    with opened(path) as source:
+        if source.head.startswith(_WORKBOOK):  # which can only be read whole
+            return False
+    with closing(read_pieces(path, replace(options, at_once=False, cautions=[]))) as pieces:
+        return isinstance(next(pieces), Table)
 
 
 def _read_text(source: Source, options: ReadOptions) -> Iterator[Table | IndexedRows]:

@@ -73,7 +73,7 @@ class LpMachine:
                 return not stopped.is_set() and means.seconds > 0
 
             if (score := pair.only_sign(pair.weights)) is not None:
-                return LpSolution(np.zeros(0, np.intp), np.zeros(0), score, 0.0, 0.0, 0)
+                return LpSolution(np.zeros(0, np.intp), np.zeros(0), score, 0.0, 0.0)
             costs = self.C * data.full_weights[pair.rows]
             found = solve_lp(self._terms(points, pair.rows, threads), pair.signs, costs, goes_on)
             gaps[place] = 0

@@ -11,15 +11,17 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from functools import partial
+from typing import NamedTuple
 
-import highspy
 import numpy as np
 
-from widemargin.data.arrays import Floats, Indices, as_sparse
+from widemargin.data.arrays import Floats, Indices
+from widemargin.solvers.restricted_dual import RestrictedDual
 
 _TOLERANCE = 1e-6
 _NEW_TERMS = 30
+_FEW_ROWS = 2000
 
 
 @dataclass(frozen=True)
@@ -37,87 +39,55 @@ class LpSolution(NamedTuple):
     coefficients: Floats
     intercept: float
     objective: float
-    gap: float
-    rounds: int
+    gap: float = 1.0
 
 
 def solve_lp(
     terms: Terms, signs: Floats, costs: Floats, goes_on: Callable[[float], bool]
 ) -> LpSolution:
     """Return the optimum, or the best so far once `goes_on`, which hears the gap, says to stop."""
-    dual, rng = _Dual(signs, costs), np.random.default_rng(0)
-    best = LpSolution(np.zeros(0, np.intp), np.zeros(0), 0.0, float(costs.sum()), 1.0, 0)
-    floor, rounds = 0.0, 0
-    while (found := dual.solve(lambda: goes_on(best.gap))) is not None:  # noqa: B023
-        rounds += 1
+    best, dual = _start(terms, signs, costs, goes_on)
+    rng, floor = np.random.default_rng(0), 0.0
+    before, sums = np.zeros(len(signs)), np.zeros(1)
+    while (found := dual.solve(partial(goes_on, best.gap))) is not None:
         multipliers, coefficients, intercept = found
-        pulls = np.abs(terms.correlations(multipliers * signs))
+        # Most multipliers stay at their bounds, so only the change is correlated.
+        sums, before = sums + terms.correlations((multipliers - before) * signs), multipliers
+        pulls = np.abs(sums)
         floor = max(floor, multipliers.sum() / max(pulls.max(), 1))
-        slack = (1 - coefficients @ dual.rows - signs * intercept).clip(min=0)
-        objective, used = float(np.abs(coefficients).sum() + costs @ slack), coefficients != 0
+        margins, used = coefficients @ dual.signed + signs * intercept, coefficients != 0
+        objective = float(np.abs(coefficients).sum() + costs @ (1 - margins).clip(min=0))
         if improved := objective < best.objective * (1 - 1e-9):
-            best = LpSolution(dual.terms[used], coefficients[used], intercept, objective, 1.0, 0)
-        best = best._replace(gap=max(1 - floor / best.objective, 0), rounds=rounds)
+            best = LpSolution(dual.terms[used], coefficients[used], intercept, objective)
+        best = best._replace(gap=max(1 - floor / best.objective, 0))
         pulls[dual.terms] = 0
-        if not (broken := np.flatnonzero(pulls > 1 + _TOLERANCE)).size or not goes_on(best.gap):
+        broken, misplaced = np.flatnonzero(pulls > 1 + _TOLERANCE), dual.misplaced(margins)
+        if len(broken) + len(misplaced) == 0 or not goes_on(best.gap):
             break
         if improved:  # dropping terms without progress could cycle
-            dual.drop_idle()
+            dual.drop_idle_terms()
+        dual.add_rows(misplaced)
         # The worst are all neighbours, so some others bring more that is new.
-        broken = broken[np.argsort(-pulls[broken], kind="stable")]
-        worst = _NEW_TERMS // 3
-        new = np.concatenate(
-            [broken[:worst], rng.permutation(broken[worst:])[: _NEW_TERMS - worst]]
-        )
-        dual.add(new, terms.values(new).T * signs)
+        broken, worst = broken[np.argsort(-pulls[broken], kind="stable")], _NEW_TERMS // 3
+        new = np.concatenate([broken[:worst], rng.permutation(broken[worst:])])[:_NEW_TERMS]
+        dual.add_terms(new, terms.values(new).T * signs)
     return best
 
 
-class _Dual:
-    """HiGHS with the constraints so far. It starts each solve from the basis of the last."""
-
-    def __init__(self, signs: Floats, costs: Floats) -> None:
-        self.terms: Indices = np.zeros(0, np.intp)
-        self.rows = np.zeros((0, len(signs)))
-        self._highs: Any = highspy.Highs()  # type: ignore[no-untyped-call]
-        options = {
-            "output_flag": False,
-            "presolve": "off",
-            "threads": 1,
-            "large_matrix_value": np.inf,
-        }
-        for name, value in options.items():
-            self._highs.setOptionValue(name, value)
-        self._highs.addVars(len(signs), np.zeros(len(signs)), costs)
-        self._highs.changeColsCost(
-            len(signs), np.arange(len(signs), dtype=np.int32), -np.ones(len(signs))
-        )
-        self._constrain(signs[None], 0.0)
-
-    def solve(self, goes_on: Callable[[], bool]) -> tuple[Floats, Floats, float] | None:
-        """Return u, the terms' coefficients and the intercept, or None if there is no optimum."""
-        self._highs.cbSimplexInterrupt.clear()
-        self._highs.cbSimplexInterrupt.subscribe(lambda event: event.interrupt(not goes_on()))
-        self._highs.run()
-        if self._highs.getModelStatus() != highspy.HighsModelStatus.kOptimal:
-            return None
-        solution = self._highs.getSolution()
-        prices = -np.array(solution.row_dual)
-        return np.array(solution.col_value), prices[1:], float(prices[0])
-
-    def add(self, terms: Indices, rows: Floats) -> None:
-        """Add a constraint for each term."""
-        self.terms, self.rows = np.concatenate([self.terms, terms]), np.vstack([self.rows, rows])
-        self._constrain(rows, 1.0)
-
-    def drop_idle(self) -> None:
-        """Remove the constraints that are not tight, which leaves the basis optimal."""
-        idle = np.abs(np.array(self._highs.getSolution().row_value)[1:]) < 0.95
-        self._highs.deleteRows(int(idle.sum()), 1 + np.flatnonzero(idle).astype(np.int32))
-        self.terms, self.rows = self.terms[~idle], self.rows[~idle]
-
-    def _constrain(self, rows: Floats, limit: float) -> None:
-        cells, limits = as_sparse(rows), np.full(len(rows), limit)
-        self._highs.addRows(
-            len(rows), -limits, limits, cells.nnz, cells.indptr[:-1], cells.indices, cells.data
-        )
+def _start(
+    terms: Terms, signs: Floats, costs: Floats, goes_on: Callable[[float], bool]
+) -> tuple[LpSolution, RestrictedDual]:
+    """Many rows begin from a sample's answer, and with only those near its margin in play."""
+    rows = np.flatnonzero(costs)
+    if len(rows) <= _FEW_ROWS:
+        nothing = LpSolution(np.zeros(0, np.intp), np.zeros(0), 0.0, float(costs.sum()))
+        return nothing, RestrictedDual(signs, costs, rows, np.zeros(len(costs), bool))
+    sample = np.bincount(rows[::3], 3 * costs[rows[::3]], len(costs)).astype(np.float64)
+    rough = solve_lp(terms, signs, sample, lambda gap: goes_on(1.0))
+    signed = terms.values(rough.terms).T * signs
+    margins = rough.coefficients @ signed + signs * rough.intercept
+    near = rows[np.argsort(np.abs(margins[rows] - 1), kind="stable")[: len(rows) // 5]]
+    dual = RestrictedDual(signs, costs, near, margins < 1)
+    dual.add_terms(rough.terms, signed)
+    objective = np.abs(rough.coefficients).sum() + costs @ (1 - margins).clip(min=0)
+    return rough._replace(objective=float(objective), gap=1.0), dual

@@ -21,11 +21,12 @@ _LANDMARKS = (2000, 1000, 500, 250, 100)
 
 
 class Route(NamedTuple):
-    """A learner, any settings that are not tuned, and the reason for both."""
+    """A learner, any settings that are not tuned, the reason for both, and any limit on rows."""
 
     learner: LearnerName
     settings: dict[str, float]
     remark: str = ""
+    most_rows: int | None = None
 
 
 @dataclass(frozen=True)
@@ -65,3 +66,15 @@ def route_for(wanted: LearnerName | None, size: Size, time_limit: float | None) 
     if landmarks is None:
         return Route("linear", {}, f"{reason}, and so would a low-rank one. This one is linear.")
     return Route("low-rank", {"landmarks": landmarks}, f"{reason}, so this one is low-rank.")
+
+
+def route_within(learner: LearnerName, size: Size, time_limit: float | None) -> Route:
+    """Return the route that keeps a learner to the rows that it has time for."""
+    most = size.exact_rows(time_limit)
+    if learner in ("low-rank", "linear", "adaboost", "doom") or size.rows <= most:
+        return Route(learner, {})
+    remark = (
+        f"There was time for about {most:,} of the {size.rows:,} unsealed rows. "
+        "Allow more with --time-limit."
+    )
+    return Route(learner, {}, remark, most)

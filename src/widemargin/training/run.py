@@ -11,6 +11,7 @@ from widemargin.certificates import assumptions
 from widemargin.certificates.dossier import Dossier
 from widemargin.certificates.request import Request
 from widemargin.certificates.seal import explaining_the_seal
+from widemargin.data.arrays import Indices
 from widemargin.data.row_hashes import hash_rows
 from widemargin.errors import ParameterError
 from widemargin.learners.means import Means
@@ -23,7 +24,7 @@ from widemargin.training.catalogue import LEARNERS
 from widemargin.training.learner import Trained, Tuning
 from widemargin.training.measure import measure, suited_to
 from widemargin.training.prepare import Prepared
-from widemargin.training.route import Route, route_for
+from widemargin.training.route import Route, route_for, route_within
 from widemargin.training.svm import fit_regressor
 from widemargin.training.tuning import deadlines
 from widemargin.training.unsealed import Unsealed
@@ -78,9 +79,12 @@ def learn_classes(
         unsealed.sample(),
         deadlines(time_limit),
     )
-    some, share = sample.at_most(learner.tuning_rows, means.seed), 0.0
+    sample = sample.at_most(route.most_rows or len(sample), means.seed)
+    share, sampled = 0.0, ""
     if tuning is None:
+        some = sample.at_most(learner.tuning_rows, means.seed)
         share = 0.9 if len(some) == len(sample) else 0.4
+        sampled = f"It was tuned on {len(some):,} of the rows." * (len(some) < len(sample))
         tuning = learner.tune(some, replace(means.part(0, share), deadline=deadline))
     tuning = tuning._replace(settings=tuning.settings | route.settings)
     means = means.part(share, 1 - share).within(time_left())
@@ -90,7 +94,6 @@ def learn_classes(
         if means.seconds > 0
         else None
     )
-    sampled = f"It was tuned on {len(some):,} of the rows." * (len(some) < len(sample))
     remarks = [route.remark, sampled, trained.remark]
     return Learnt(
         route.learner,
@@ -106,22 +109,20 @@ def _learn_quantity(
     unsealed: Unsealed, learner: LearnerName | None, time_limit: float | None, means: Means
 ) -> Learnt:
     """There is only the exact machine, so it gets as many rows as there is time for."""
-    count = most = len(unsealed.answers)
-    if learner is None:
-        most = min(unsealed.size.exact_rows(time_limit), count)
-    rows = (
-        slice(None)
-        if most == count
-        else np.sort(np.random.default_rng(means.seed).choice(count, most, replace=False))
+    route = Route("svm", {}) if learner else route_within("svm", unsealed.size, time_limit)
+    rows: slice | Indices = slice(None)
+    if route.most_rows is not None:
+        rows = np.sort(
+            np.random.default_rng(means.seed).choice(
+                unsealed.size.rows, route.most_rows, replace=False
+            )
+        )
+    targets, groups = (
+        unsealed.answers[rows],
+        None if unsealed.groups is None else unsealed.groups[rows],
     )
-    groups = None if unsealed.groups is None else unsealed.groups[rows]
-    trained, tuning = fit_regressor(
-        unsealed.points[rows], unsealed.answers[rows], groups, time_limit, means
-    )
-    remark = (
-        f"There was time for {most:,} of the {count:,} unsealed rows. Allow more with --time-limit."
-    )
-    return Learnt("svm", trained, tuning, most, [remark] * (most < count))
+    trained, tuning = fit_regressor(unsealed.points[rows], targets, groups, time_limit, means)
+    return Learnt("svm", trained, tuning, len(targets), [route.remark])
 
 
 def certified(

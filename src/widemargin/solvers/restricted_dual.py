@@ -1,0 +1,109 @@
+"""The LP machine's dual in HiGHS, over some of its terms and some of its rows."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import highspy
+import numpy as np
+
+from widemargin.data.arrays import Floats, Indices, Mask, as_sparse
+
+_TOLERANCE = 1e-7
+_LEAST_NEW_ROWS = 200
+
+
+class RestrictedDual:
+    """Each solve starts from the basis of the last.
+
+    A row in play has a variable. Of the others, those taken to be inside the margin share one,
+    which pays for them all at once, and the rest are left out (Portnoy and Koenker 1997). The
+    answer is exact if none of them turns out to be on the other side of the margin.
+    """
+
+    def __init__(self, signs: Floats, costs: Floats, rows: Indices, inside: Mask) -> None:
+        self.terms: Indices = np.zeros(0, np.intp)
+        self._matrix = signs[None]  # constraints by all the rows; the first is the intercept's
+        self._costs, self._shared = costs, costs * inside
+        self._rows: Indices = np.zeros(0, np.intp)
+        self._highs: Any = highspy.Highs()  # type: ignore[no-untyped-call]
+        options = {
+            "output_flag": False,
+            "presolve": "off",
+            "threads": 1,
+            "large_matrix_value": np.inf,
+        }
+        options["simplex_price_strategy"] = 1  # by row, which measured quickest on a dense matrix
+        for name, value in options.items():
+            self._highs.setOptionValue(name, value)
+        self._highs.addVar(0, 1)
+        self._constrain(self._matrix, 0.0)
+        self.add_rows(rows)
+
+    @property
+    def signed(self) -> Floats:
+        """The terms' values times the rows' signs, terms by all the rows."""
+        return self._matrix[1:]
+
+    def solve(self, goes_on: Callable[[], bool]) -> tuple[Floats, Floats, float] | None:
+        """Return u, the terms' coefficients and the intercept, or None if there is no optimum."""
+        self._highs.cbSimplexInterrupt.clear()
+        self._highs.cbSimplexInterrupt.subscribe(lambda event: event.interrupt(not goes_on()))
+        self._highs.run()
+        if self._highs.getModelStatus() != highspy.HighsModelStatus.kOptimal:
+            return None
+        solution = self._highs.getSolution()
+        values, prices = np.array(solution.col_value), -np.array(solution.row_dual)
+        multipliers = values[0] * self._shared
+        multipliers[self._rows] = values[1:]
+        return multipliers, prices[1:], float(prices[0])
+
+    def misplaced(self, margins: Floats) -> Indices:
+        """Return the worst of the rows out of play that lie on the wrong side of the margin."""
+        faults = np.where(self._shared > 0, margins - 1, 1 - margins) * (self._costs > 0)
+        faults[self._rows] = 0
+        rows = np.flatnonzero(faults > _TOLERANCE)
+        return rows[
+            np.argsort(-faults[rows], kind="stable")[: max(len(self._rows) // 5, _LEAST_NEW_ROWS)]
+        ]
+
+    def add_rows(self, rows: Indices) -> None:
+        """Bring these rows into play."""
+        cells, count = as_sparse(self._matrix[:, rows].T), len(rows)
+        self._highs.addCols(
+            count,
+            -np.ones(count),
+            np.zeros(count),
+            self._costs[rows],
+            cells.nnz,
+            cells.indptr[:-1],
+            cells.indices,
+            cells.data,
+        )
+        self._rows, self._shared[rows] = np.concatenate([self._rows, rows]), 0
+        self._highs.changeColCost(0, -self._shared.sum())
+        for constraint, value in enumerate((self._matrix @ self._shared).tolist()):
+            self._highs.changeCoeff(constraint, 0, value)
+
+    def add_terms(self, terms: Indices, signed: Floats) -> None:
+        """Add a constraint for each term."""
+        self.terms, self._matrix = (
+            np.concatenate([self.terms, terms]),
+            np.vstack([self._matrix, signed]),
+        )
+        self._constrain(signed, 1.0)
+
+    def drop_idle_terms(self) -> None:
+        """Remove the constraints that are far from tight, which leaves the basis optimal."""
+        idle = np.abs(self._highs.getSolution().row_value) < 0.95
+        idle[0] = False
+        self._highs.deleteRows(int(idle.sum()), np.flatnonzero(idle).astype(np.int32))
+        self.terms, self._matrix = self.terms[~idle[1:]], self._matrix[~idle]
+
+    def _constrain(self, signed: Floats, limit: float) -> None:
+        cells = as_sparse(np.column_stack([signed @ self._shared, signed[:, self._rows]]))
+        limits = np.full(len(signed), limit)
+        self._highs.addRows(
+            len(signed), -limits, limits, cells.nnz, cells.indptr[:-1], cells.indices, cells.data
+        )

@@ -1,0 +1,240 @@
+"""train --learner, compare, and the choice of an SVM by size."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import get_args
+
+import numpy as np
+import onnxruntime
+import pandas as pd
+import polars as pl
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from widemargin import load
+from widemargin.formats import data_file, records
+from widemargin.formats.model_file import load_dossier
+from widemargin.formats.options import ReadOptions
+from widemargin.models.learner_names import TITLES, LearnerName
+from widemargin.training import big_file
+from widemargin.training.catalogue import LEARNERS
+from widemargin.training.route import Size, route_for
+
+from samples import blobs, write_table
+
+
+def rings(rows, seed=0):
+    """A disc in a ring, which no line can part. The best possible error is about 2%."""
+    rng = np.random.default_rng(seed)
+    y, angle = rng.integers(2, size=rows), rng.uniform(0, 2 * np.pi, rows)
+    radius = 1 + 2 * y + rng.normal(0, 0.5, rows)
+    return (radius * [np.cos(angle), np.sin(angle)]).T.round(5), y
+
+
+def test_every_learner_has_a_name_and_a_title():
+    assert set(get_args(LearnerName)) == set(LEARNERS) == set(TITLES)
+
+
+@pytest.mark.parametrize("learner", LEARNERS)
+def test_each_learner_is_tuned_certified_and_usable_in_every_way(run, learner):
+    X, y = blobs(3, 420, features=3)
+    write_table("t.csv", X[:120], y[:120])
+    fresh = write_table("new.csv", X[120:], y[120:])
+
+    facts = run.json("train", "t.csv", "--learner", learner)
+    answers = run.predictions("t.wm", "new.csv", "--probabilities", "--margins")
+
+    right, chances = (
+        answers["prediction"].astype(int) == y[120:],
+        answers.filter(like="probability").to_numpy(),
+    )
+    assert facts["learner"] == run.json("inspect", "t.wm")["learner"] == learner
+    assert facts["settings_tried"] > 1
+    assert 1 - right.mean() < min(facts["certificate"]["bound"], 0.25)
+    assert abs(chances.max(axis=1).mean() - right.mean()) < 0.12
+    assert run("explain", "t.wm", "t.csv").status == 0
+    session = onnxruntime.InferenceSession(run.json("export", "t.wm")["output"])
+    feed = {name: fresh[[name]].to_numpy() for name in fresh.columns[:-1]}
+    labels, probabilities = session.run(["prediction", "probabilities"], feed)
+    assert_array_equal(labels, answers["prediction"].astype(int))
+    assert_allclose(probabilities, chances, atol=1e-7)
+
+
+@pytest.mark.parametrize(
+    ("learner", "heading"),
+    [("perceptron-tree", "The tree"), ("adaboost", "learning_rate"), ("linear", "Linear SVM")],
+)
+def test_each_kind_of_scorer_gets_a_report(run, learner, heading):
+    write_table("t.csv", *blobs(3, features=3))
+    run.json("train", "t.csv", "--learner", learner, "--report", "t.html")
+
+    assert heading in Path("t.html").read_text()
+    assert run("report", "t.wm").status == 0
+
+
+def test_inspect_prints_the_tree_and_libsvm_has_no_place_for_it(run):
+    pd.DataFrame({"age": range(100), "old": np.arange(100) >= 60}).to_csv("t.csv", index=False)
+    run.json("train", "t.csv", "--learner", "perceptron-tree", "--numeric", "age")
+
+    assert run.json("inspect", "t.wm")["tree"].startswith(
+        ("if age > 58", "if age > 59", "if age > 60")
+    )
+    assert "no place for trees" in run("export", "t.wm", "--format", "libsvm").err
+
+
+def test_a_quantity_is_refused_by_classifiers(run):
+    X, _ = blobs()
+    write_table("t.csv", X, X.sum(axis=1))
+
+    assert "--learner doom is for classes" in run("train", "t.csv", "--learner", "doom").err
+    assert "compare is for classes" in run("compare", "t.csv").err
+
+
+SOME = ["--learner", "linear", "--learner", "svm", "--learner", "perceptron-tree"]
+
+
+def test_compare_certifies_the_learner_with_the_least_estimate(run):
+    write_table("t.csv", *rings(300))
+
+    facts, text = run.json("compare", "t.csv", *SOME), run("compare", "t.csv", *SOME).out
+
+    first, _, last = facts["comparison"]
+    assert first["learner"] == facts["learner"] == "svm"
+    assert last["learner"] == "linear"
+    assert first["estimated_error"] < 0.08 < 0.3 < last["estimated_error"]
+    assert first["judged_rows"] == facts["training_rows"]
+    assert 1 - load("t.wm").score(*rings(5000, seed=1)) < facts["certificate"]["bound"] < 0.15
+    assert f"{first['estimated_error']:.1%}" in text.splitlines()[1]
+    assert first["size"] in text.splitlines()[1]
+
+
+def test_the_sealed_rows_have_no_say_in_a_comparison(run):
+    X, y = rings(300)
+    write_table("t.csv", X, y)
+    before = run.json("compare", "t.csv", *SOME)
+    sealed = load_dossier(Path("t.wm")).history.sealed
+    X[sealed], y[sealed] = 3 * X[sealed] + 1, 1 - y[sealed]
+    write_table("t.csv", X, y)
+
+    after = run.json("compare", "t.csv", *SOME)
+
+    assert [{**entry, "fit_seconds": 0} for entry in before["comparison"]] == [
+        {**entry, "fit_seconds": 0} for entry in after["comparison"]
+    ]
+    assert after["certificate"]["bound"] > 0.4
+
+
+def test_compare_with_no_time_still_certifies_a_model_and_says_so(run):
+    write_table("t.csv", *rings(200))
+
+    facts = run.json("compare", "t.csv", "--time-limit", "0.001")
+
+    assert len(facts["comparison"]) == len(LEARNERS) - 1
+    assert any("time limit" in warning for warning in facts["warnings"])
+    assert 1 - load("t.wm").score(*rings(5000, seed=1)) < facts["certificate"]["bound"]
+
+
+@pytest.mark.parametrize(
+    ("size", "seconds", "learner"),
+    [
+        (Size(20_000, 10, 10), None, "svm"),
+        (Size(20_000, 10, 10), 4, "low-rank"),
+        (Size(2_000_000, 20, 20), None, "low-rank"),
+        (Size(2_000_000, 20, 20), 2, "linear"),
+        (Size(500_000, 10**6, 80), None, "linear"),
+        (Size(1000, 10**6, 80), 0.01, "svm"),
+    ],
+)
+def test_the_kind_of_svm_follows_from_the_size_and_the_time(size, seconds, learner):
+    route = route_for(None, size, seconds)
+
+    assert (route.learner, bool(route.remark)) == (learner, learner != "svm")
+
+
+@pytest.fixture
+def small_memory(monkeypatch):
+    """Makes 40,000 rows a big file, of which a sample has 1,000."""
+    monkeypatch.setattr(data_file, "_BIG_BYTES", 1000)
+    monkeypatch.setattr(records, "CELLS_IN_A_PIECE", 10_000)
+    monkeypatch.setattr(big_file, "_SAMPLE_ROWS", range(1000, 1000))
+    monkeypatch.setattr(Size, "exact_rows", lambda *_: 500)
+    monkeypatch.setattr(Size, "landmarks", lambda *_: 30)
+    monkeypatch.setitem(LEARNERS, "low-rank", replace(LEARNERS["low-rank"], tuning_rows=200))
+
+
+def big_table(name, change=lambda frame: frame):
+    """Sorted by class, so that no piece is like the whole."""
+    X, y = rings(40_000)
+    frame = pl.DataFrame(
+        {"x": X[:, 0], "y": X[:, 1], "pad": "-", "kind": np.array(["in", "out"])[y]}
+    )
+    frame = change(frame.sort("kind"))
+    frame.write_csv(name) if name.endswith("csv") else frame.write_parquet(
+        name, row_group_size=10_000
+    )
+
+
+@pytest.mark.parametrize("name", ["t.csv", "t.parquet"])
+@pytest.mark.usefixtures("small_memory")
+def test_a_big_file_is_trained_on_in_pieces_and_its_certificate_is_true(run, name, monkeypatch):
+    big_table(name)
+    monkeypatch.setattr("widemargin.cli.train.read_whole", None)
+    X, y = rings(20_000, seed=1)
+
+    facts = run.json("train", name)
+
+    error = np.mean(
+        load("t.wm").predict({"x": X[:, 0], "y": X[:, 1]}) != np.array(["in", "out"])[y]
+    )
+    assert (facts["learner"], facts["size"]) == ("low-rank", "30 landmarks")
+    assert facts["training_rows"] + facts["sealed_rows"] == 40_000
+    assert "tuned on" in facts["remark"]
+    assert error < min(facts["certificate"]["bound"], 0.03)
+
+
+@pytest.mark.usefixtures("small_memory")
+def test_a_big_files_sealed_rows_have_no_say(run):
+    big_table("t.csv")
+    run.json("train", "t.csv", "--learner", "linear")
+    before = load_dossier(Path("t.wm"))
+    sample, _ = big_file.sample_of(
+        data_file.read_pieces(Path("t.csv"), ReadOptions(at_once=False)), seed=0
+    )
+    is_sealed = pl.int_range(2, 40_002).is_in(sample.lines[before.history.sealed].tolist())
+    big_table(
+        "t.csv", lambda frame: frame.with_columns(x=pl.when(is_sealed).then(1e3).otherwise("x"))
+    )
+
+    run.json("train", "t.csv", "--learner", "linear")
+
+    after = load_dossier(Path("t.wm"))
+    assert_array_equal(after.model.scorer.weights, before.model.scorer.weights)
+    assert after.confusion != before.confusion
+    assert abs(np.median(sample.lines) - 20_000) < 2000
+
+
+@pytest.mark.usefixtures("small_memory")
+def test_what_the_sample_missed_is_reported(run):
+    def odd_row(column, value):
+        cell = (
+            pl.when(pl.int_range(40_000) == 30_000)
+            .then(pl.lit(value))
+            .otherwise(pl.col(column).cast(pl.String))
+        )
+        return lambda frame: frame.with_columns(cell.alias(column))
+
+    big_table("t.csv", odd_row("kind", "rare"))
+    assert "too rare" in run("train", "t.csv", "--learner", "linear").err
+    big_table("t.csv", odd_row("x", "oops"))
+    assert "line 30002, column 'x'" in run("train", "t.csv", "--learner", "linear").err
+
+
+@pytest.mark.usefixtures("small_memory")
+def test_a_big_regression_says_how_many_rows_it_had_time_for(run):
+    big_table("t.csv", lambda frame: frame.with_columns(kind=pl.col("x") - 2 * pl.col("y")))
+
+    facts = run.json("train", "t.csv")
+
+    assert facts["training_rows"] == 500
+    assert "about 500 of the 39," in facts["remark"]
+    assert facts["estimate"]["r_squared"] > 0.99
