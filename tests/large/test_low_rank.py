@@ -142,6 +142,25 @@ def test_the_threads_change_no_bit():
     assert_array_equal(one.landmark_coef_, three.landmark_coef_)
 
 
+def test_classes_that_take_turns_give_the_same_model(monkeypatch):
+    X, y = rings(3000, 5)
+    together = LowRankSVC(n_landmarks=20).fit(X, y)
+
+    monkeypatch.setattr("widemargin.solvers.streamed._MOST_BENDS", 500)
+    in_turns = LowRankSVC(n_landmarks=20).fit(X, y)
+
+    assert in_turns.n_iter_ > together.n_iter_
+    assert_allclose(in_turns.decision_function(X), together.decision_function(X), atol=1e-6)
+
+
+def test_rows_far_from_the_origin_give_the_same_model():
+    X, y = rings(3000)
+
+    near, far = (LowRankSVC(n_landmarks=30).fit(X + shift, y) for shift in (0, 1e8))
+
+    assert_allclose(far.decision_function(X + 1e8), near.decision_function(X), atol=1e-4)
+
+
 def test_sparse_rows_give_the_dense_model():
     X, y = rings(3000, 3, 12)
     X[np.abs(X) < 1.5] = 0

@@ -110,17 +110,22 @@ def _centres(sample: Matrix, count: int, rng: np.random.Generator, threads: int)
     rows = sample.shape[0]
     if rows <= count:
         return sample
-    centres = sample[rng.choice(rows, count, replace=False)]
+    # Distances from products cancel far from the origin.
+    centred = sample - sample.mean(axis=0) if isinstance(sample, np.ndarray) else sample
+    centres = centred[rng.choice(rows, count, replace=False)]
     for _ in range(_LLOYD_STEPS):
-        halves = squared_norms(centres) / 2
-        nearest = [
-            (kernel_block(Kernel("linear"), sample[chunk], centres, threads) - halves).argmax(
-                axis=1
-            )
-            for chunk in row_chunks(rows, count)
+        nearest = _nearest(centred, centres, threads)
+        _, owners, sizes = np.unique(nearest, return_inverse=True, return_counts=True)
+        means = csr_array((1 / sizes[owners], (owners, np.arange(rows))))
+        centres = weighted_sums(means, centred)
+    return weighted_sums(means, sample)
+
+
+def _nearest(points: Matrix, centres: Matrix, threads: int) -> Indices:
+    halves, dot = squared_norms(centres) / 2, Kernel("linear")
+    return np.concatenate(
+        [
+            (kernel_block(dot, points[chunk], centres, threads) - halves).argmax(axis=1)
+            for chunk in row_chunks(points.shape[0], len(halves))
         ]
-        _, owners, sizes = np.unique(
-            np.concatenate(nearest), return_inverse=True, return_counts=True
-        )
-        centres = weighted_sums(csr_array((1 / sizes[owners], (owners, np.arange(rows)))), sample)
-    return centres
+    )
