@@ -10,7 +10,10 @@ namespace widemargin {
 namespace {
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
+constexpr std::size_t kRun = 64;  // the most neighbouring rows that are visited in their order
+constexpr std::size_t kStrands = 8;
 constexpr std::size_t kLookAhead = 6;  // rows
+constexpr Index kSetAside = -1;
 constexpr int kStepsBeforeForecast = 8;
 constexpr int kStepsBetweenChecks = 24;
 // Taking rows for less stiff than they are overshoots, as in successive over-relaxation. Part of
@@ -94,24 +97,23 @@ class CoordinateAscent {
   // Visits the active rows, and sets aside those that are held at a limit more firmly than the
   // others still move.
   Sweep sweep() {
-    shuffler_.shuffle(active_);
+    choose_order();
     visits_ += active_.size() + 1;
     Sweep met;
     double squares = 0, movers = 0;
-    std::size_t kept = 0;
     for (std::size_t turn = 0; turn < active_.size(); ++turn) {
       if (turn % 1024 == 0) at_.design.team.checkpoint();
       prefetch(turn);
-      const Index k = active_[turn];
+      Index& k = active_[order_[turn]];
       const RowStanding row = visit(k);
-      if (row.violation >= -hold_) active_[kept++] = k;
+      if (row.violation < -hold_) k = kSetAside;
       if (row.violation <= 0) continue;
       met.gap += at_.C * at_.problem.weights[k] * row.gap;
       met.violation = std::max(met.violation, row.violation);
       squares += row.violation * row.violation;
       ++movers;
     }
-    active_.resize(kept);
+    std::erase(active_, kSetAside);
     if (movers > 0) hold_ = kHold * std::sqrt(squares / movers);
     // A free intercept is the multiplier of Σβ = 0, and is moved as in the method of multipliers.
     if (at_.has_free_intercept())
@@ -119,20 +121,39 @@ class CoordinateAscent {
     return met;
   }
 
+  // A fresh random order is what makes the method converge quickly, but memory is read several
+  // times as fast in sequence. So short runs of rows are shuffled, and a few runs at a time are
+  // braided.
+  void choose_order() {
+    const std::size_t size = active_.size(), length = std::clamp<std::size_t>(size / 1024, 1, kRun);
+    std::vector<Index> runs(divide_up(size, length));
+    std::iota(runs.begin(), runs.end(), 0);
+    shuffler_.shuffle(runs);
+    order_.clear();
+    for (std::size_t first = 0; first < runs.size(); first += kStrands) {
+      const Indices braid = Indices(runs).subspan(first, std::min(kStrands, runs.size() - first));
+      for (std::size_t along = 0; along < length; ++along) {
+        for (const Index run : braid) {
+          if (run * length + along < size) order_.push_back(run * length + along);
+        }
+      }
+    }
+  }
+
   // Each level of indirection is fetched a few turns before the next.
-  void prefetch(std::size_t turn) const {
+  [[gnu::always_inline]] void prefetch(std::size_t turn) const {
     if (turn + 3 * kLookAhead >= active_.size()) return;
     const LinearProblem& problem = at_.problem;
-    const Index far = active_[turn + 3 * kLookAhead];
+    const Index far = active_[order_[turn + 3 * kLookAhead]];
     for (const void* address : std::initializer_list<const void*>{
              &problem.rows[far], &problem.targets[far], &problem.weights[far], &at_.alpha[far],
              &stiffness_[far]}) {
       __builtin_prefetch(address);
     }
     if (const Points& points = at_.design.points; points.sparse()) {
-      __builtin_prefetch(points.starts + problem.rows[active_[turn + 2 * kLookAhead]]);
+      __builtin_prefetch(points.starts + problem.rows[active_[order_[turn + 2 * kLookAhead]]]);
     }
-    at_.design.prefetch(problem.rows[active_[turn + kLookAhead]]);
+    at_.design.prefetch(problem.rows[active_[order_[turn + kLookAhead]]]);
   }
 
   RowStanding visit(Index k) {
@@ -158,9 +179,10 @@ class CoordinateAscent {
   }
 
   Iterate& at_;
-  Vector stiffness_;          // 0 until it is needed
-  Vector residuals_, alpha_;  // of one row
-  std::vector<Index> active_;
+  Vector stiffness_;           // 0 until it is needed
+  Vector residuals_, alpha_;   // of one row
+  std::vector<Index> active_;  // ascending
+  std::vector<Index> order_;   // of the visits, as places in `active_`
   Shuffler shuffler_;
   double visits_ = 0;
   double hold_ = kInfinity;

@@ -38,6 +38,11 @@ class Iterate {
 
   bool has_free_intercept() const;
 
+  // Whether there are so few that they hardly determine the weights.
+  bool has_few_rows(std::size_t thinning = 1) const {
+    return count / thinning < 4 * design.width();
+  }
+
   // One output's part of an array.
   template <class Array>
   auto of(Array& array, std::size_t output) const {

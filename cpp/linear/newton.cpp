@@ -7,12 +7,13 @@ namespace widemargin {
 namespace {
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
-constexpr double kNarrowing = 0.3;    // of the smoothing, in a round that gained too little
-constexpr double kEnoughGain = 0.1;   // the row error after such a round, over that before
-constexpr double kFirstWidth = 1.5;   // above 1, so that at w = 0 the first step is least squares
-constexpr double kLeastWidth = 1e-9;  // as a share of the first
-constexpr double kRounding = 1e-14;   // as a share of the objective
-constexpr int kPatience = 12;         // with steps that gain no more than that
+constexpr double kNarrowing = 0.3;   // of the smoothing, in a round that gained too little
+constexpr double kEnoughGain = 0.1;  // the row error after such a round, over that before
+constexpr double kFirstWidth = 1.5;  // above 1, so that at w = 0 the first step is least squares
+constexpr double kFirstStiffness = 100;  // C ‖row‖² over the width, with few rows
+constexpr double kLeastWidth = 1e-9;     // as a share of the corners' first
+constexpr double kRounding = 1e-14;      // as a share of the objective, or of the targets
+constexpr int kPatience = 12;            // with steps that gain no more than that
 constexpr int kMostTrials = 60;
 
 // Whether the smoothed problem is solved well enough for its centres to move. The balance gap
@@ -29,6 +30,8 @@ bool is_settled(const Standing& now, double gain) {
 Newton::Newton(Iterate& iterate, bool stores_hessians)
     : at_(iterate),
       finder_(iterate, stores_hessians),
+      largest_target_(
+          ops().full.largest_size(at_.problem.targets.data(), at_.problem.targets.size())),
       moves_(iterate.alpha.size()),
       spare_alpha_(iterate.alpha.size()),
       curved_(iterate.alpha.size()) {}
@@ -36,7 +39,12 @@ Newton::Newton(Iterate& iterate, bool stores_hessians)
 void Newton::start() {
   best_objective_ = kInfinity;
   best_w_.clear();
-  smoothing_ = {at_.loss->ridge() > 0 ? 0 : first_width(), at_.alpha};
+  const double for_corners = at_.loss->ridge() > 0 ? 0 : corner_width();
+  const double for_stiffness = softening_width();
+  least_width_ = kLeastWidth * for_corners;
+  smoothing_ = {
+      for_stiffness > 2 * at_.loss->ridge() ? std::max(for_corners, for_stiffness) : for_corners,
+      at_.alpha};
   respond();
 }
 
@@ -64,7 +72,6 @@ void Newton::fall_back_on_best() {
 }
 
 Stop Newton::descend(Referee& referee) {
-  const double least_width = kLeastWidth * smoothing_.width;
   double gain = kInfinity, last_row_error = 0, least_error = kInfinity;
   for (int idle = 0; idle < kPatience;) {
     const Standing now = at_.standing();
@@ -88,8 +95,9 @@ Stop Newton::descend(Referee& referee) {
     if (smoothing_.width > 0 && is_settled(now, gain) && now.row_error > 0.8 * referee.tolerance) {
       const bool is_quick = now.row_error < kEnoughGain * last_row_error;
       last_row_error = now.row_error;
-      recentre(std::max(smoothing_.width * (is_quick ? 1 : kNarrowing), least_width), accuracy);
-      gain = kInfinity;
+      const double predicted = recentre(
+          std::max(smoothing_.width * (is_quick ? 1 : kNarrowing), least_width_), accuracy);
+      gain = predicted > 0 || gain > 0 ? kInfinity : 0;
     } else {
       gain = move_along(direction(accuracy));
     }
@@ -98,11 +106,22 @@ Stop Newton::descend(Referee& referee) {
 }
 
 // The corners start out as wide as a typical residual.
-double Newton::first_width() const {
+double Newton::corner_width() const {
   if (at_.objective.kind != LinearObjective::Kind::kTube) return kFirstWidth;
   double sum = 0;
   for (const double residual : at_.residuals) sum += std::abs(residual);
   return std::max(kFirstWidth * sum / at_.count, 1e-200);
+}
+
+// Few rows can all be fitted, and then the loss is a stiff wall, along which Newton's steps are
+// short. A wide smoothing softens it, and the multipliers make up the difference.
+double Newton::softening_width() const {
+  if (at_.objective.l1 || !at_.has_few_rows()) return 0;
+  double sum = 0;
+  for (std::size_t k = 0; k < at_.count; ++k) {
+    sum += at_.problem.weights[k] * at_.design.squared_norm(at_.problem.rows[k]);
+  }
+  return at_.C * sum / at_.count / kFirstStiffness;
 }
 
 void Newton::respond() {
@@ -116,7 +135,7 @@ Vector Newton::direction(double accuracy) {
 
 // Moves the centres to α. That throws many curved rows to a limit, from where Newton's steps would
 // fetch them back a few at a time. So the first step supposes that the same rows stay curved.
-void Newton::recentre(double width, double accuracy) {
+double Newton::recentre(double width, double accuracy) {
   // Under a much wider smoothing no row reaches a limit, and α's change scales inversely.
   constexpr double kWider = 1e4;
   smoothing_ = {kWider * width, at_.alpha};
@@ -128,7 +147,7 @@ void Newton::recentre(double width, double accuracy) {
   at_.swap_alpha(spare_alpha_);
   const Vector predicted = direction(accuracy);
   respond();
-  move_along(predicted);
+  return move_along(predicted);
 }
 
 // Moves to near the minimum on the line, and returns about what a whole step promised to gain.
@@ -160,6 +179,8 @@ double Newton::move_along(const Vector& direction) {
   add_scaled(length, direction, at_.w);
   add_scaled(-length, moves_, at_.residuals);
   respond();
+  const auto largest = ops().full.largest_size;
+  if (length * largest(moves_.data(), moves_.size()) <= kRounding * largest_target_) return 0;
   return -first / 2 * std::max(length, 1.0);
 }
 

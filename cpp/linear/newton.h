@@ -23,8 +23,9 @@ class Newton {
 
   Stop descend(Referee& referee);
   void fall_back_on_best();
-  double first_width() const;
-  void recentre(double width, double accuracy);
+  double corner_width() const;
+  double softening_width() const;
+  double recentre(double width, double accuracy);
   void respond();
   Vector direction(double accuracy);
   double move_along(const Vector& direction);
@@ -33,7 +34,9 @@ class Newton {
 
   Iterate& at_;
   DirectionFinder finder_;
+  const double largest_target_;
   Smoothing smoothing_;
+  double least_width_ = 0;
   Vector moves_, spare_alpha_, best_w_;
   std::vector<std::uint8_t> curved_;
   double best_objective_ = 0;

@@ -13,9 +13,8 @@ namespace {
 constexpr double kMostHessianCells = 1 << 24;
 constexpr double kCheapCycles = 1e8;
 constexpr double kFewestUsefulPasses = 40;
-constexpr double kMostPasses = 3000;       // about what conjugate gradients cost on a hard problem
-constexpr std::size_t kThinning = 8;       // a sample takes one row in so many
-constexpr std::size_t kRowsPerWeight = 4;  // with fewer, the rows hardly determine the weights
+constexpr double kMostPasses = 3000;  // about what conjugate gradients cost on a hard problem
+constexpr std::size_t kThinning = 8;  // a sample takes one row in so many
 constexpr double kSketchTolerance = 1e-2;
 constexpr std::int64_t kSketchSteps = 30;
 constexpr double kStride = 4;  // in C, on the way to an ℓ1 problem
@@ -55,7 +54,7 @@ void sketch(Newton& newton, const Referee& referee) {
 // Newton's first steps are far from the optimum, where a sample of the rows steers as well as all.
 void start_from_sample(Iterate& at, const Referee& referee) {
   const std::size_t count = at.count / kThinning;
-  if (count < std::max<std::size_t>(256, kRowsPerWeight * at.design.width())) return;
+  if (count < 256 || at.has_few_rows(kThinning)) return;
   std::vector<Index> rows(count);
   Vector targets(at.outputs * count), weights(count);
   Shuffler shuffler;
@@ -105,8 +104,7 @@ class PathSolver {
     if (!newton_) {
       if (plan_.stores_hessians && referee.steps == 0) start_from_sample(at_, referee);
       newton_.emplace(at_, plan_.stores_hessians);
-      if (at_.objective.l1 && at_.count < kRowsPerWeight * at_.design.width())
-        approach_from_zero(referee);
+      if (at_.objective.l1 && at_.has_few_rows()) approach_from_zero(referee);
     }
     newton_->start();
     return newton_->run(referee);
