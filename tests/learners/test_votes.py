@@ -123,9 +123,9 @@ def test_theta_is_chosen_on_rows_that_the_votes_have_not_seen():
     rng = np.random.default_rng(0)
     X, y = rng.normal(size=(300, 30)), rng.random(300) < 0.5
 
-    model = wm.DOOM(theta=[0.02, 0.1, 0.5], random_state=0).fit(X, y)
+    model = wm.DOOM(theta=[0.01, 0.02, 0.04], random_state=0).fit(X, y)
 
-    assert model.theta_ == [0.02, 0.1, 0.5][model.validation_errors_.argmin()]
+    assert model.theta_ == [0.01, 0.02, 0.04][model.validation_errors_.argmin()]
     assert model.validation_errors_.min() > 0.35 > 1 - model.score(X, y)
 
 

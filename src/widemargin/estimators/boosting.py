@@ -129,10 +129,10 @@ class DOOM(ScoredClassifier):
     ----------
     n_estimators, max_depth, learning_rate
         As for `AdaBoost`.
-    theta : float or list of float, default=(0.03, 0.06, 0.12, 0.2, 0.3, 0.45, 0.6)
+    theta : float or list of float, default=(0.01, 0.03, 0.06, 0.12, 0.2, 0.3, 0.45)
         The margin to aim for. From a list it is chosen on held-out rows, and all are then fitted.
-    validation_fraction : float, default=0.3
-        The share of the rows to hold out for that.
+    n_folds : int, default=4
+        The folds for that. They are held out in turn until 1,000 rows have been judged.
     n_restarts : int, default=2
         The number of random starts.
     max_iter : int, default=300
@@ -162,7 +162,7 @@ class DOOM(ScoredClassifier):
     _rules: ClassVar = {
         **_RULES,
         "theta": SHARE | list_of(SHARE),
-        "validation_fraction": SHARE,
+        "n_folds": integer("in the range [2, 1000]", lambda x: 2 <= x <= 1000),
         "n_restarts": integer("in the range [0, 1000]", lambda x: 0 <= x <= 1000),
         "max_iter": COUNT,
     }
@@ -174,7 +174,7 @@ class DOOM(ScoredClassifier):
         max_depth: int | str = "auto",
         learning_rate: float = 1.0,
         theta: float | Sequence[float] = THETAS,
-        validation_fraction: float = 0.3,
+        n_folds: int = 4,
         n_restarts: int = 2,
         max_iter: int = 300,
         random_state: int | np.random.RandomState | None = None,
@@ -191,7 +191,7 @@ class DOOM(ScoredClassifier):
             np.ravel(self.theta).tolist(),
             int(self.n_restarts),
             int(self.max_iter),
-            float(self.validation_fraction),
+            int(self.n_folds),
         )
         found = doom.train(*distinct(points, data)[:2], self._means(progress))
         self._scorer, self.estimator_weights_ = found.vote, found.vote.votes.copy()

@@ -31,6 +31,13 @@ def stratified_splits(
     return [(np.flatnonzero(folds != k), np.flatnonzero(folds == k)) for k in np.unique(folds)]
 
 
+def trainable(
+    splits: list[tuple[Indices, Indices]], data: LabelledRows
+) -> list[tuple[Indices, Indices]]:
+    """Return the splits that leave at least two classes to train on."""
+    return [split for split in splits if len(np.unique(data.labels[split[0]])) > 1]
+
+
 def held_out_scores(
     trainer: Trainer,
     data: LabelledRows,

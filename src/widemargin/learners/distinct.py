@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from widemargin.data.arrays import Indices, Mask, Matrix
+from widemargin.data.arrays import Indices, Matrix
 from widemargin.data.row_hashes import hash_rows
 from widemargin.learners.classifier import LabelledRows
 
@@ -34,11 +34,3 @@ def distinct(points: Matrix, data: LabelledRows) -> Distinct:
     weights = np.add.reduceat(data.weights[rows], np.flatnonzero(is_first))
     rows = rows[is_first]
     return Distinct(points[rows], replace(data, labels=data.labels[rows], weights=weights), rows)
-
-
-def held_out(data: LabelledRows, share: float, rng: np.random.Generator) -> Mask:
-    """Return about this share of each class's rows, but never all of them."""
-    held = np.zeros(len(data.labels), bool)
-    for rows in data.members:
-        held[rng.permutation(rows)[: min(round(share * len(rows)), max(len(rows) - 1, 0))]] = True
-    return held

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -12,11 +13,14 @@ from numpy.typing import NDArray
 from widemargin.data.arrays import Floats, Indices, Matrix, row_chunks
 from widemargin.learners.boosting import Boosting
 from widemargin.learners.classifier import LabelledRows
-from widemargin.learners.distinct import held_out
+from widemargin.learners.cross_validation import stratified_splits, trainable
 from widemargin.learners.means import OUT_OF_TIME, Means
 from widemargin.models.vote import Vote
 
-THETAS = (0.03, 0.06, 0.12, 0.2, 0.3, 0.45, 0.6)
+THETAS = (0.01, 0.03, 0.06, 0.12, 0.2, 0.3, 0.45)
+
+# Folds are held out in turn until so many rows have judged each θ.
+_JUDGES = 1000
 
 # A step looks at so many rows at most, so that its time does not grow with the data.
 _BATCH = 1024
@@ -42,22 +46,13 @@ class Doom:
     thetas: Sequence[float] = THETAS
     restarts: int = 2
     steps: int = 300
-    validation_share: float = 0.3
+    folds: int = 4
 
     def train(self, points: Matrix, data: LabelledRows, means: Means) -> Doomed:
         """Choose θ on held-out rows, and then fit all the rows with it."""
         rng, thetas = np.random.default_rng(means.seed), np.array(self.thetas, np.float64)
-        held = held_out(data, self.validation_share, rng)
-        errors = np.full(len(thetas), np.nan)
-        theta = float(thetas[len(thetas) // 2])
-        if len(thetas) > 1 and held.any():
-            rest, judges = np.flatnonzero(~held), np.flatnonzero(held)
-            vote, _ = self.boosting.trees(points[rest], data.take(rest), means.part(0, 0.1))
-            polled = _Poll(vote, points[rest], data.take(rest), means)
-            votes, _ = self._descend(polled, thetas, rng, means.part(0.1, 0.6))
-            judged = _Poll(vote, points[judges], data.take(judges), means)
-            errors = judged.weights @ (judged.margins(votes) <= 0)
-            theta = float(thetas[errors.argmin()])
+        errors = self._validate(points, data, thetas, rng, means.part(0, 0.7))
+        theta = float(thetas[len(thetas) // 2 if np.isnan(errors[0]) else errors.argmin()])
         vote, rounds = self.boosting.trees(points, data, means.part(0.7, 0.1))
         polled = _Poll(vote, points, data, means)
         votes, (cost,) = self._descend(polled, np.array([theta]), rng, means.part(0.8, 0.2))
@@ -66,6 +61,30 @@ class Doom:
         return Doomed(
             vote.with_votes(votes[:, 0]), theta, float(cost), first_cost, errors, shortfalls
         )
+
+    def _validate(
+        self,
+        points: Matrix,
+        data: LabelledRows,
+        thetas: Floats,
+        rng: np.random.Generator,
+        means: Means,
+    ) -> Floats:
+        """Return each θ's error on rows that neither the trees nor the votes have seen."""
+        splits = (
+            trainable(stratified_splits(data, self.folds, rng), data) if len(thetas) > 1 else []
+        )
+        splits = splits[: math.ceil(self.folds * _JUDGES / len(data.labels))]
+        wrong, judged = np.zeros(len(thetas)), 0.0
+        for fold, (rest, held) in enumerate(splits):
+            part = means.part(fold / len(splits), 1 / len(splits))
+            vote, _ = self.boosting.trees(points[rest], data.take(rest), part.part(0, 0.1))
+            polled = _Poll(vote, points[rest], data.take(rest), means)
+            votes, _ = self._descend(polled, thetas, rng, part.part(0.1, 0.9))
+            margins = _Poll(vote, points[held], data.take(held), means).margins(votes)
+            wrong += data.full_weights[held] @ (margins <= 0)
+            judged += data.full_weights[held].sum()
+        return wrong / (judged or np.nan)
 
     def _descend(
         self, poll: _Poll, thetas: Floats, rng: np.random.Generator, means: Means

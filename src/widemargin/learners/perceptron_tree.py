@@ -6,10 +6,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from widemargin.data.arrays import Dense, Floats, Indices, Matrix, as_dense
+from widemargin.data.arrays import Dense, Floats, Indices, Mask, Matrix, as_dense
 from widemargin.errors import InputError
 from widemargin.learners.classifier import LabelledRows
-from widemargin.learners.distinct import held_out
 from widemargin.learners.means import OUT_OF_TIME, Means
 from widemargin.learners.pruning import pruned
 from widemargin.models.tree import Tree, signed_distances
@@ -42,7 +41,7 @@ class TreeGrowth:
                 f"{points.shape[1]:,} is too many. Select features first, or use a linear machine."
             )
         cells, rng = as_dense(points), np.random.default_rng(means.seed)
-        held = held_out(data, self.pruning_share, rng)
+        held = _held_out(data, self.pruning_share, rng)
         rest, judges = np.flatnonzero(~held), np.flatnonzero(held)
         tree, whole = self._grow(cells[rest], data.take(rest), means.part(0, 0.9))
         if len(judges):
@@ -105,3 +104,11 @@ def _counts(tree: Tree, points: Dense, data: LabelledRows) -> Floats:
         .astype(np.float64)
         .reshape(tree.counts.shape)
     )
+
+
+def _held_out(data: LabelledRows, share: float, rng: np.random.Generator) -> Mask:
+    """Return about this share of each class's rows, but never all of them."""
+    held = np.zeros(len(data.labels), bool)
+    for rows in data.members:
+        held[rng.permutation(rows)[: min(round(share * len(rows)), max(len(rows) - 1, 0))]] = True
+    return held

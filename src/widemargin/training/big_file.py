@@ -20,9 +20,9 @@ from widemargin.training.prepare import Prepared
 
 Reader: TypeAlias = Callable[[Progress | None], Iterable[Table]]
 
-# A fifth of the sample is sealed. At its largest, that puts a certificate within 0.3 points.
-_SAMPLE_ROWS = range(20_000, 500_000)
-_SAMPLE_CELLS = 8_000_000
+# The rows are sealed from the sample. At its largest it gives as many as any file would.
+_SAMPLE_ROWS = range(25_000, 100_000)
+_SAMPLE_CELLS = 16_000_000
 
 
 def sample_of(pieces: Iterable[Table], seed: int) -> tuple[Table, int]:

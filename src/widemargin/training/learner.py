@@ -17,7 +17,7 @@ from widemargin.data.arrays import Indices, Matrix, row_chunks
 from widemargin.data.schema import Positions
 from widemargin.learners.calibration import fit_sigmoid
 from widemargin.learners.classifier import LabelledRows
-from widemargin.learners.cross_validation import stratified_splits
+from widemargin.learners.cross_validation import stratified_splits, trainable
 from widemargin.learners.means import Means
 from widemargin.models.history import Attempt
 from widemargin.models.model import Decision, Model, Scorer
@@ -70,8 +70,7 @@ class Sample:
 
     def splits(self, count: int, rng: np.random.Generator) -> list[Split]:
         """Return the rows to train and to test on, for each fold that leaves two classes."""
-        splits = stratified_splits(self.data, count, rng, self.groups)
-        return [split for split in splits if len(np.unique(self.data.labels[split[0]])) > 1]
+        return trainable(stratified_splits(self.data, count, rng, self.groups), self.data)
 
 
 class Trained(NamedTuple):
