@@ -20,8 +20,6 @@ from sklearn.model_selection import cross_val_score
 from widemargin import Certified, LinearSVC, LowRankSVC, SVCSearch, WidemarginError, certify
 from widemargin.cluster.connection import on_cluster
 from widemargin.cluster.crew import map_shared
-from widemargin.estimators.in_pieces import PiecewiseClassifier
-from widemargin.estimators.streamed_linear import learn_linear_in_pieces
 from widemargin.solvers.streamed_sums import Survey
 
 from samples import blobs, write_table
@@ -52,13 +50,6 @@ def client(cluster):
     with Client(cluster) as client:
         client.wait_for_workers(2, timeout=120)
         yield client
-
-
-def linear_svc(**settings):
-    class OnDask(LinearSVC, PiecewiseClassifier):
-        _learn_in_pieces = learn_linear_in_pieces
-
-    return OnDask(**settings)
 
 
 def in_partitions(X, y, count=4):
@@ -178,7 +169,7 @@ def test_a_search_outlives_a_worker(client, tmp_path):
     np.testing.assert_equal(scores_of(remote), scores_of(SVCSearch([1, 10], [0.1, 1]).fit(X, y)))
 
 
-@pytest.mark.parametrize("model", [LowRankSVC(n_landmarks=20), linear_svc()], ids=repr)
+@pytest.mark.parametrize("model", [LowRankSVC(n_landmarks=20), LinearSVC()], ids=repr)
 def test_a_fit_outlives_a_worker_and_no_bit_changes(client, model, tmp_path, monkeypatch):
     X, y = in_partitions(*blobs(3, 3000), count=10)
     undisturbed, marker = clone(model).fit(X, y), tmp_path / f"died-in-{type(model).__name__}"
@@ -218,7 +209,7 @@ def test_a_parquet_set_gives_the_local_model_and_lazy_answers(client, tmp_path):
         remote.predict(frame[list("badc")])
 
 
-@pytest.mark.parametrize("model", [LowRankSVC(n_landmarks=20), linear_svc()], ids=repr)
+@pytest.mark.parametrize("model", [LowRankSVC(n_landmarks=20), LinearSVC()], ids=repr)
 def test_the_rows_stay_on_the_workers(client, model):
     X = da.random.default_rng(0).standard_normal((200_000, 20), chunks=(50_000, 20)).persist()
     y = (X[:, 0] + X[:, 1] ** 2 > 1).persist()
@@ -243,7 +234,7 @@ def test_linear_svc_reaches_the_optimum_that_it_finds_in_memory(settings):
     rows = in_partitions(X, y)[0]
     weights = 1.0 + y + np.arange(len(y)) % 2
 
-    model = linear_svc(**settings).fit(rows, y, weights)
+    model = LinearSVC(**settings).fit(rows, y, weights)
 
     best = LinearSVC(tol=1e-10, **settings).fit(X, y, weights)
     assert -1e-6 <= model.objective_ - best.objective_ <= model.duality_gap_ + 1e-6
@@ -253,7 +244,7 @@ def test_linear_svc_reaches_the_optimum_that_it_finds_in_memory(settings):
 
 def test_crammer_and_singers_machine_is_refused():
     with pytest.raises(WidemarginError, match="multi_class='ovr'"):
-        linear_svc(multi_class="crammer_singer").fit(*in_partitions(*blobs()))
+        LinearSVC(multi_class="crammer_singer").fit(*in_partitions(*blobs()))
 
 
 @pytest.mark.parametrize("settings", [{}, {"priors": {0: 0.2, 1: 0.3, 2: 0.5}, "candidates": 3}])

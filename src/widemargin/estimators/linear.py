@@ -17,6 +17,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from widemargin.data.arrays import Csr, Floats, Matrix, row_chunks
 from widemargin.errors import InputError, ParameterError
+from widemargin.estimators.in_pieces import PiecewiseClassifier
 from widemargin.estimators.inputs import read_labels, read_matrix, read_targets, read_weights
 from widemargin.estimators.parameters import (
     BOOLEAN,
@@ -26,8 +27,9 @@ from widemargin.estimators.parameters import (
     integer,
     one_of,
 )
-from widemargin.estimators.scored import ScoredClassifier, ScoredEstimator
+from widemargin.estimators.scored import ScoredEstimator
 from widemargin.estimators.state import keep_parameters
+from widemargin.estimators.streamed_linear import learn_linear_in_pieces
 from widemargin.learners.classifier import LabelledRows
 from widemargin.learners.linear import LinearFit, train_linear_classifier, train_linear_regressor
 from widemargin.models.hyperplane import Hyperplane
@@ -115,7 +117,7 @@ class LinearMachine(ScoredEstimator):
         return [] if fit.shortfall is None else [ConvergenceWarning(fit.shortfall)]
 
 
-class LinearSVC(LinearMachine, ScoredClassifier):
+class LinearSVC(LinearMachine, PiecewiseClassifier):
     """Linear support vector classification, a drop-in for `sklearn.svm.LinearSVC`.
 
     Parameters
@@ -208,6 +210,8 @@ class LinearSVC(LinearMachine, ScoredClassifier):
                 points, data, objective, float(self.C), self._options(), progress
             )
         )
+
+    _learn_in_pieces = learn_linear_in_pieces
 
     def sparsify(self) -> Self:
         """Turn `coef_` into a sparse matrix, which is smaller if most weights are 0."""
