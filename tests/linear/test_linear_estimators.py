@@ -118,6 +118,12 @@ def test_an_objective_that_overflows_is_refused():
         LinearSVC(C=1e300).fit(*blobs(), sample_weight=np.full(200, 1e100))
 
 
+@pytest.mark.filterwarnings("ignore:overflow encountered")
+def test_weights_that_overflow_are_refused_by_row():
+    with pytest.raises(WidemarginError, match="weight of row 1 times that of its class"):
+        LinearSVC(class_weight={1: 1e300}).fit(*blobs(), sample_weight=np.full(200, 1e100))
+
+
 def test_verbose_draws_a_bar(capsys):
     LinearSVR(verbose=1).fit(*blobs())
 

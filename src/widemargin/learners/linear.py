@@ -117,6 +117,11 @@ def _each_against_the_rest(data: LabelledRows) -> Iterator[LinearProblem]:
 
 
 def _weighted_rows(weights: Floats) -> tuple[Indices, Floats]:
+    if np.isinf(weights.max()):
+        raise InputError(
+            f"The weight of row {weights.argmax()} times that of its class overflows float64. "
+            "Scale the weights down."
+        )
     rows = np.flatnonzero(weights > 0)
     return rows, weights[rows]
 
