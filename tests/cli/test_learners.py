@@ -138,7 +138,8 @@ def test_compare_with_no_time_still_certifies_a_model_and_says_so(run):
     ("size", "seconds", "learner"),
     [
         (Size(20_000, 10, 10), None, "svm"),
-        (Size(20_000, 10, 10), 4, "low-rank"),
+        (Size(60_000, 784, 784, 10), None, "svm"),
+        (Size(200_000, 10, 10), 20, "low-rank"),
         (Size(2_000_000, 20, 20), None, "low-rank"),
         (Size(2_000_000, 20, 20), 2, "linear"),
         (Size(500_000, 10**6, 80), None, "linear"),
@@ -157,7 +158,7 @@ def small_memory(monkeypatch):
     monkeypatch.setattr(data_file, "_BIG_BYTES", 1000)
     monkeypatch.setattr(records, "CELLS_IN_A_PIECE", 10_000)
     monkeypatch.setattr(big_file, "_SAMPLE_ROWS", range(1000, 1000))
-    monkeypatch.setattr(Size, "exact_rows", lambda *_: 500)
+    monkeypatch.setattr(Size, "_rows", lambda *_: 500)
     monkeypatch.setattr(Size, "landmarks", lambda *_: 30)
     monkeypatch.setitem(LEARNERS, "low-rank", replace(LEARNERS["low-rank"], tuning_rows=200))
 

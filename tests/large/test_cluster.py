@@ -3,7 +3,6 @@
 import logging
 import os
 import time
-from pathlib import Path
 
 import dask
 import dask.array as da
@@ -112,17 +111,24 @@ def test_a_search_inside_a_task_stays_on_its_worker(client):
     assert_array_equal(scores, cross_val_score(search, X, y, cv=4))
 
 
-def test_the_search_behind_train_gives_the_same_model(client, cluster, run):
+@pytest.mark.parametrize(
+    "command",
+    [
+        "train",
+        "train --learner adaboost",
+        "compare --learner svm --learner perceptron --learner gaussian-process",
+    ],
+)
+def test_the_command_line_gives_the_same_model_on_a_cluster(client, cluster, run, command):
     write_table("rows.csv", *blobs())
-    assert run("train", "rows.csv").status == 0
-    local, before = run.predictions("rows.wm", "rows.csv"), cluster.scheduler.n_tasks
-    Path("rows.wm").unlink()
+    local, before = run.json(*command.split(), "rows.csv"), cluster.scheduler.n_tasks
 
-    with on_cluster(cluster.scheduler_address, timeout=60):
-        assert run("train", "rows.csv").status == 0
+    remote = run.json(*command.split(), "rows.csv", "--scheduler", cluster.scheduler_address)
 
-    assert cluster.scheduler.n_tasks - before >= 5
-    pd.testing.assert_frame_equal(run.predictions("rows.wm", "rows.csv"), local)
+    assert cluster.scheduler.n_tasks - before >= 3
+    assert remote["certificate"] == local["certificate"]  # which holds the model's digest
+    for ours, theirs in zip(local.get("comparison", []), remote.get("comparison", []), strict=True):
+        assert {**ours, "fit_seconds": 0} == {**theirs, "fit_seconds": 0}
 
 
 def test_each_worker_is_sent_the_shared_argument_once(client, tmp_path):

@@ -40,7 +40,7 @@ def certify_holdout(
         )
     majority = majority_error(observed.labels)
     if request.priors is not None:
-        bound, evidence["priors"] = _mix(per_class, request.priors)
+        bound, evidence["priors"] = mixture_bound(per_class, request.priors)
         source, majority = assumptions.SAME_SOURCE_BY_CLASS, 1 - float(max(request.priors.values()))
     certificate = Certificate(
         bound=bound,
@@ -91,7 +91,7 @@ def _class_bounds(observed: Observed, delta: float) -> tuple[ClassBound, ...]:
     )
 
 
-def _mix(
+def mixture_bound(
     per_class: tuple[ClassBound, ...], priors: Mapping[Any, float]
 ) -> tuple[float, list[float]]:
     """Return the error bound when classes come in these shares, and the share of each."""

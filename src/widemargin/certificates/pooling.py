@@ -10,7 +10,7 @@ from typing import Any
 from widemargin.bounds.tails import binomial_upper_limit
 from widemargin.certificates import assumptions
 from widemargin.certificates.certificate import Certificate, ClassBound
-from widemargin.certificates.holdout import _mix
+from widemargin.certificates.holdout import mixture_bound
 from widemargin.certificates.request import Request
 from widemargin.data.digest import digest
 
@@ -42,7 +42,7 @@ def pooled(parts: Sequence[Certificate], request: Request) -> Certificate:
     )
     if request.priors is None:
         return whole
-    bound, shares = _mix(whole.per_class, request.priors)
+    bound, shares = mixture_bound(whole.per_class, request.priors)
     return replace(
         whole,
         bound=bound,

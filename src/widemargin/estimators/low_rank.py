@@ -78,6 +78,7 @@ class LowRankSVC(PiecewiseClassifier):
     1.0
     """
 
+    _learner = "low-rank"
     _spares_maps = True
     _rules: ClassVar[dict[str, Rule]] = {
         "C": POSITIVE,

@@ -16,6 +16,7 @@ from widemargin.learners.classifier import LabelledRows
 from widemargin.learners.cross_validation import stratified_splits, trainable
 from widemargin.learners.means import OUT_OF_TIME, Means
 from widemargin.models.vote import Vote
+from widemargin.native.blas import one_blas_thread
 
 THETAS = (0.01, 0.03, 0.06, 0.12, 0.2, 0.3, 0.45)
 
@@ -48,6 +49,7 @@ class Doom:
     steps: int = 300
     folds: int = 4
 
+    @one_blas_thread()
     def train(self, points: Matrix, data: LabelledRows, means: Means) -> Doomed:
         """Choose θ on held-out rows, and then fit all the rows with it."""
         rng, thetas = np.random.default_rng(means.seed), np.array(self.thetas, np.float64)

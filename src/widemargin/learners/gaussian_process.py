@@ -12,6 +12,7 @@ from widemargin.learners.classifier import LabelledRows
 from widemargin.learners.means import OUT_OF_TIME, Means
 from widemargin.models.expansion import Expansion, kernel_block
 from widemargin.models.outputs import from_classes
+from widemargin.native.blas import one_blas_thread
 from widemargin.solvers.gram_system import GramSystem
 
 _VARIANCES_AT_ONCE = 512
@@ -28,6 +29,7 @@ class GaussianProcess:
         """Return each row's noise."""
         return self.noise / np.maximum(data.full_weights, 1e-100)
 
+    @one_blas_thread()
     def mean(
         self, points: Matrix, data: LabelledRows, means: Means
     ) -> tuple[Expansion, tuple[str, ...]]:
@@ -47,6 +49,7 @@ class GaussianProcess:
         return scorer, (OUT_OF_TIME if means.seconds < 0 else inexact,)
 
 
+@one_blas_thread()
 def variances(mean: Expansion, noises: Floats, rows: Matrix, threads: int) -> Floats:
     """Return the posterior variance at each row, K(x, x) - k(x)ᵀ(K + noise)⁻¹k(x)."""
     kernel, result = mean.kernel, mean.kernel.diagonal(rows)

@@ -19,7 +19,7 @@ from widemargin.data.arrays import (
 from widemargin.data.pieces import Piece, Pieces
 from widemargin.kernels.kernel import Kernel
 from widemargin.models.expansion import kernel_block
-from widemargin.solvers.streamed import one_blas_thread
+from widemargin.native.blas import one_blas_thread
 
 _ROWS_PER_LANDMARK = 8
 _LLOYD_STEPS = 4

@@ -15,6 +15,7 @@ from widemargin.learners.classifier import LabelledRows, Pair
 from widemargin.learners.means import OUT_OF_TIME, Means
 from widemargin.models.expansion import Expansion, kernel_block
 from widemargin.models.hyperplane import Hyperplane
+from widemargin.native.blas import one_blas_thread
 from widemargin.solvers.lp import LpSolution, Terms, solve_lp
 
 _WORTH_A_WARNING = 1e-4
@@ -36,6 +37,7 @@ class LpMachine:
     kernel: Kernel
     C: float = 1.0
 
+    @one_blas_thread()
     def train(self, points: Matrix, data: LabelledRows, means: Means) -> Programmed:
         """Return the one-vs-one classifier."""
         self.kernel.require_no_overflow(points)

@@ -10,16 +10,15 @@ from __future__ import annotations
 import math
 import time
 from collections.abc import Sequence
-from contextlib import AbstractContextManager, suppress
+from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
-from threadpoolctl import ThreadpoolController
 
 from widemargin.data.arrays import LARGEST_VALUE, Floats
 from widemargin.data.pieces import Pieces, in_order
 from widemargin.errors import InputError
+from widemargin.native.blas import one_blas_thread
 from widemargin.progress import Progress
 from widemargin.solvers.dual import Stop
 from widemargin.solvers.streamed_steps import Newton, Penalty, QuasiNewton, Stepper
@@ -227,17 +226,6 @@ class _Run:
         done = (self._finished + share * len(descents)) / len(self.problem.costs)
         self._shown = max(self._shown, done)
         self._progress(self._shown)
-
-
-@cache
-def _libraries() -> ThreadpoolController:
-    return ThreadpoolController()
-
-
-def one_blas_thread() -> AbstractContextManager[object]:
-    """Keep BLAS to one thread, since its sums depend on their number."""
-    limit: AbstractContextManager[object] = _libraries().limit(limits=1, user_api="blas")
-    return limit
 
 
 def solve_streamed(

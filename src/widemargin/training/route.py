@@ -17,6 +17,7 @@ _USUAL_SECONDS = 300.0
 # Landmarks say little of rows with this many columns, few of them in any one row.
 _WIDE = 10_000
 
+_FEW_ROWS = 5000
 _LANDMARKS = (2000, 1000, 500, 250, 100)
 
 
@@ -39,9 +40,16 @@ class Size:
     outputs: int = 1
 
     def exact_rows(self, time_limit: float | None) -> int:
-        """Return the most such rows that an exact SVM can be tuned and trained on in time."""
-        pair_seconds = 4e-10 * (40 + self.cells)
-        return max(int(math.sqrt((time_limit or _USUAL_SECONDS) / pair_seconds)), 5000)
+        """Return the most such rows that an exact SVM can be fitted and calibrated on in time."""
+        return self._rows(5e-11, time_limit)
+
+    def search_rows(self, time_limit: float | None) -> int:
+        """Return the most such rows for an SVM's search, or for one fit of a slower machine."""
+        return self._rows(6e-10, time_limit)
+
+    def _rows(self, seconds_per_product: float, time_limit: float | None) -> int:
+        pairs = (time_limit or _USUAL_SECONDS) / (seconds_per_product * (40 + self.cells))
+        return int(min(max(math.sqrt(pairs), _FEW_ROWS), 2**62))
 
     def landmarks(self, time_limit: float | None) -> int | None:
         """Return the most landmarks that there is time for, if there is for any."""
@@ -70,7 +78,7 @@ def route_for(wanted: LearnerName | None, size: Size, time_limit: float | None) 
 
 def route_within(learner: LearnerName, size: Size, time_limit: float | None) -> Route:
     """Return the route that keeps a learner to the rows that it has time for."""
-    most = size.exact_rows(time_limit)
+    most = size.search_rows(time_limit)
     if learner in ("low-rank", "linear", "adaboost", "doom") or size.rows <= most:
         return Route(learner, {})
     remark = (

@@ -82,7 +82,9 @@ def learn_classes(
     sample = sample.at_most(route.most_rows or len(sample), means.seed)
     share, sampled = 0.0, ""
     if tuning is None:
-        some = sample.at_most(learner.tuning_rows, means.seed)
+        some = sample.at_most(
+            min(learner.tuning_rows, unsealed.size.search_rows(time_limit)), means.seed
+        )
         share = 0.9 if len(some) == len(sample) else 0.4
         sampled = f"It was tuned on {len(some):,} of the rows." * (len(some) < len(sample))
         tuning = learner.tune(some, replace(means.part(0, share), deadline=deadline))

@@ -9,11 +9,11 @@ from contextlib import nullcontext
 from dataclasses import dataclass, replace
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from widemargin.data.arrays import Indices, Matrix
 from widemargin.errors import InputError
 from widemargin.learners.cross_validation import stratified_splits
+from widemargin.native.blas import one_blas_thread
 from widemargin.progress import Progress, part_of
 from widemargin.solvers.dual import SolverOptions
 from widemargin.training.bench import Bench, Family
@@ -133,7 +133,7 @@ def tune(
         progress=part_of(progress, share, 1 - share),
     )
     # The search's own threads fill the cores, and BLAS's sums depend on its thread count.
-    with threadpool_limits(1, "blas") if isinstance(criterion, Span) else nullcontext():
+    with one_blas_thread() if isinstance(criterion, Span) else nullcontext():
         search.run(grid, start)
     if search.best() is None and not search.cut_short:
         raise InputError(
