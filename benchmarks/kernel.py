@@ -2,16 +2,21 @@
 
     python benchmarks/kernel.py                  made-up problems, for every machine
     python benchmarks/kernel.py FILE ...         SVC on your own CSV or LIBSVM files, scaled
+    python benchmarks/kernel.py --public         SVC on eight public sets; redraws the manual's
+    chart
 
 Each side runs in a fresh process on an 80/20 split, and its time is the best of up to five runs.
-Memory is how far the process's peak rose above what it held before the first fit.
+Memory is how far the process's peak rose above what it held before the first fit. The
+public sets are also given to scikit-learn-intelex, if it is installed.
 """
 
 import argparse
 import importlib
+import importlib.util
 import resource
 import sys
 import time
+import warnings
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import dataclass, field
@@ -22,6 +27,7 @@ from typing import Any
 
 import numpy as np
 import scipy.sparse as sp
+from matplotlib.figure import Figure
 
 from widemargin.data.scaling import Scaler
 from widemargin.formats.data_file import read_whole
@@ -29,6 +35,10 @@ from widemargin.formats.options import ReadOptions
 from widemargin.native._core import cpu_info
 from widemargin.native.threads import thread_count
 from widemargin.training.prepare import Wishes, prepare
+
+from public_data import FASHION_FOLDER, FOLDER, fashion
+
+CHART = Path(__file__).parents[1] / "docs" / "speed.png"
 
 
 @dataclass(frozen=True)
@@ -74,14 +84,40 @@ WORKLOADS = {
     "SVC, 16,000 x 10": Workload("SVC", partial(waves, 20_000, 10, 2), {"C": 10}),
     "SVC, 6,000 x 500": Workload("SVC", partial(waves, 7500, 500, 2)),
     "SVC, 10 classes": Workload("SVC", partial(waves, 12_500, 20, 10)),
+    "SVC, 100 classes of 80 rows": Workload("SVC", partial(waves, 10_000, 20, 100)),
     "SVC, 300 classes of 5 rows": Workload("SVC", partial(waves, 1875, 20, 300)),
     "SVC, sparse, 1e6 columns": Workload("SVC", partial(words, 7500), {"gamma": 0.01}),
     "SVC, polynomial": Workload("SVC", partial(waves, 12_500, 20, 2), {"kernel": "poly"}),
+    "SVC, probability=True": Workload("SVC", partial(waves, 7500, 20, 2), {"probability": True}),
     "NuSVC": Workload("NuSVC", partial(waves, 12_500, 20, 2)),
     "SVR": Workload("SVR", partial(waves, 12_500, 20)),
     "NuSVR": Workload("NuSVR", partial(waves, 12_500, 20)),
     "OneClassSVM": Workload("OneClassSVM", partial(waves, 12_500, 20), {"nu": 0.2}),
 }
+
+
+def public(folder: Path, fashion_folder: Path) -> dict[str, Workload]:
+    """Return the public sets, each with a C and a gamma that suit it."""
+    settings = {
+        "pima.csv": (1, 0.1),
+        "spam.csv.gz": (10, 0.01),
+        "magic.csv.gz": (10, 0.1),
+        "letter.csv.gz": (10, 0.2),
+        "shuttle.csv.gz": (100, 1),
+        "a9a.gz": (1, 1 / 123),
+        "w8a.gz": (10, 0.05),
+    }
+    workloads = {
+        name.partition(".")[0]: Workload(
+            "SVC", partial(from_file, folder / name), {"C": C, "gamma": gamma}
+        )
+        for name, (C, gamma) in settings.items()
+    }
+    return workloads | {
+        "fashion": Workload(
+            "SVC", partial(fashion, fashion_folder, "train", 12_500), {"C": 10, "gamma": 0.02}
+        )
+    }
 
 
 def peak_megabytes() -> float:
@@ -102,10 +138,14 @@ def best_time(job: Callable[[], Any]) -> tuple[float, Any]:
     return min(times), answer
 
 
-def measure(module: str, workload: Workload) -> tuple[float, float, float, Any]:
+def measure(
+    module: str, workload: Workload, *, dense32: bool = False
+) -> tuple[float, float, float, Any]:
     """Return the seconds to fit and to predict, the memory, and the predictions."""
     machine = getattr(importlib.import_module(module), workload.machine)
     X, y = workload.load()
+    X = (X.toarray() if sp.issparse(X) else X).astype(np.float32) if dense32 else X
+    warnings.simplefilter("ignore", FutureWarning)
     cut = len(y) * 4 // 5
     train, test = X[:cut], X[cut:]
     if sys.platform == "linux":
@@ -127,33 +167,93 @@ def ratio(theirs: float, ours: float) -> str:
     return f"{theirs / ours:.{0 if theirs > 3 * ours else 1}f}x"
 
 
+def intelex(workload: Workload) -> tuple[float, float]:
+    """Return its seconds to fit and to predict, given the rows as they are or as dense float32."""
+    runs = [
+        in_fresh_process(partial(measure, dense32=dense32), "sklearnex.svm", workload)
+        for dense32 in (False, True)
+    ]
+    return min(run[0] for run in runs), min(run[1] for run in runs)
+
+
+def draw(names: list[str], gains: Any) -> None:
+    """Save the chart of speed-ups: workloads by fit and predict by peers."""
+    figure = Figure(figsize=(8, 3.4), layout="constrained")
+    panels, places = figure.subplots(1, 2, sharey=True), np.arange(len(names))
+    peers = ["scikit-learn", "scikit-learn-intelex"]
+    for axes, title, own in zip(panels, ("Fit", "Predict"), gains.transpose(1, 2, 0), strict=True):
+        for k, (peer, values) in enumerate(zip(peers, own, strict=False)):
+            bars = axes.barh(
+                places + 0.4 * k,
+                values - 1,
+                0.38,
+                left=1,
+                label=peer,
+                color=("#0072b2", "#e69f00")[k],
+            )
+            axes.bar_label(bars, [ratio(value, 1) for value in values], padding=2, size=8)
+        axes.set(
+            xscale="log",
+            xlim=(1, 2.2 * gains.max()),
+            title=title,
+            xlabel="Times as fast, on two cores",
+        )
+        axes.xaxis.set_major_formatter("{x:g}")
+        axes.spines[["top", "right"]].set_visible(False)
+    panels[0].set_yticks(places + 0.2, names)
+    panels[0].invert_yaxis()
+    panels[0].legend(
+        title="widemargin.SVC against", fontsize=8, title_fontsize=8, loc="upper right"
+    )
+    figure.savefig(CHART, dpi=110)
+
+
 def main() -> None:
     """Print a Markdown table."""
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
     )
     parser.add_argument("files", nargs="*", type=Path, metavar="FILE")
-    own = {
-        path.name: Workload("SVC", partial(from_file, path)) for path in parser.parse_args().files
-    }
+    parser.add_argument("--public", action="store_true")
+    parser.add_argument("--data", type=Path, default=FOLDER)
+    parser.add_argument("--fashion", type=Path, default=FASHION_FOLDER)
+    arguments = parser.parse_args()
+    workloads = {path.name: Workload("SVC", partial(from_file, path)) for path in arguments.files}
+    workloads = (
+        public(arguments.data, arguments.fashion) if arguments.public else workloads or WORKLOADS
+    )
+    has_intelex = arguments.public and importlib.util.find_spec("sklearnex") is not None
 
+    peers = "Speed-up" + " | Over intelex" * has_intelex
     print(f"{cpu_info()[0]}, {thread_count(None)} threads\n")
     print(
-        "| Workload | Fit, s | Speed-up | Predict, s | Speed-up | MB | scikit-learn's MB | Agree |"
+        f"| Workload | Fit, s | {peers} | Predict, s | {peers} | MB | scikit-learn's MB | Agree |"
     )
-    print("|---|" + "--:|" * 7)
-    for name, workload in (own or WORKLOADS).items():
-        fit, predict, memory, ours = in_fresh_process(measure, "widemargin", workload)
-        peer_fit, peer_predict, peer_memory, theirs = in_fresh_process(
-            measure, "sklearn.svm", workload
+    print("|---|" + "--:|" * (7 + 2 * has_intelex))
+    gains = []
+    for name, workload in workloads.items():
+        *seconds, memory, ours = in_fresh_process(measure, "widemargin", workload)
+        *peer_seconds, peer_memory, theirs = in_fresh_process(measure, "sklearn.svm", workload)
+        gains.append(
+            (np.array([peer_seconds, *([intelex(workload)] if has_intelex else [])]) / seconds).T
         )
         agree = np.abs(ours - theirs) < 0.01 if workload.machine.endswith("R") else ours == theirs
+        cells = [
+            cell
+            for own, row in zip(seconds, gains[-1], strict=True)
+            for cell in (f"{own:.2g}", *(ratio(gain, 1) for gain in row))
+        ]
         print(
-            f"| {name} | {fit:.3g} | {ratio(peer_fit, fit)} | {predict:.2g} "
-            f"| {ratio(peer_predict, predict)} | {memory:.0f} | {peer_memory:.0f} "
-            f"| {agree.mean():.2%} |",
+            f"| {name} | {' | '.join(cells)} | {memory:.0f} | {peer_memory:.0f} | "
+            f"{agree.mean():.2%} |",
             flush=True,
         )
+    if arguments.public:
+        print(
+            "\nGeometric means, to fit and to predict: "
+            f"{np.exp(np.log(gains).mean(axis=0)).round(1).tolist()}"
+        )
+        draw(list(workloads), np.array(gains))
 
 
 if __name__ == "__main__":

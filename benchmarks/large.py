@@ -9,13 +9,10 @@ Fashion-MNIST comes from Debian's dataset-fashion-mnist, or from `--fashion FOLD
 """
 
 import argparse
-import gzip
 import logging
 import math
 import time
 from collections.abc import Callable
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
 from pathlib import Path
 from typing import Any
 
@@ -33,7 +30,8 @@ from sklearn.pipeline import make_pipeline
 
 from widemargin import SVC, LinearSVC, LowRankSVC
 
-from kernel import best_time
+from kernel import best_time, in_fresh_process, peak_megabytes
+from public_data import FASHION_FOLDER, fashion
 
 FEATURES = 20
 CHART = Path(__file__).parents[1] / "docs" / "fashion-mnist.png"
@@ -53,12 +51,6 @@ def bayes_error() -> float:
     squared_radius = 8 / 3 * (FEATURES * math.log(2) + 1 / 6)
     wide_inside = ncx2.cdf(squared_radius / 4, FEATURES, 4 / 9)
     return float(wide_inside + ncx2.sf(squared_radius, FEATURES, 1 / 9)) / 2
-
-
-def peak_megabytes() -> float:
-    """Return this process's peak memory. Unlike `ru_maxrss`, it owes nothing to its parent's."""
-    status = dict(line.split(":") for line in Path("/proc/self/status").read_text().splitlines())
-    return int(status["VmHWM"].split()[0]) * 1024 / 1e6
 
 
 def on_ringnorm(model: Any, rows: int) -> tuple[float, float, float]:
@@ -81,17 +73,8 @@ def ringnorm_table(_: Path) -> None:
     print(f"The Bayes error is {bayes_error():.3%}.\n")
     print("| Model (landmarks) | Rows | Fit, s | Peak MB | Error |\n|---|--:|--:|--:|--:|")
     for name, model, rows in runs:
-        with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
-            seconds, peak, error = fresh.submit(on_ringnorm, model, rows).result()
+        seconds, peak, error = in_fresh_process(on_ringnorm, model, rows)
         print(f"| {name} | {rows:,} | {seconds:.2f} | {peak:,.0f} | {error:.3%} |", flush=True)
-
-
-def fashion(folder: Path, part: str) -> tuple[Any, Any]:
-    """Return the pixels, from 0 to 1, and the labels."""
-    pixels = gzip.decompress((folder / f"{part}-images-idx3-ubyte.gz").read_bytes())
-    labels = gzip.decompress((folder / f"{part}-labels-idx1-ubyte.gz").read_bytes())
-    X = np.frombuffer(pixels, np.uint8, offset=16).reshape(-1, 784) / 255
-    return X, np.frombuffer(labels, np.uint8, offset=8)
 
 
 def on_fashion(models: dict[str, Any], folder: Path) -> list[tuple[float, float]]:
@@ -192,7 +175,7 @@ def main() -> None:
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
     parser.add_argument("parts", nargs="+", choices=PARTS)
-    parser.add_argument("--fashion", type=Path, default="/usr/share/datasets/fashion-mnist")
+    parser.add_argument("--fashion", type=Path, default=FASHION_FOLDER)
     arguments = parser.parse_args()
     for part in arguments.parts:
         PARTS[part](arguments.fashion)

@@ -6,8 +6,6 @@ Run it on an idle machine. Rows are standardised on the training part, which is 
 """
 
 import argparse
-import resource
-import sys
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
@@ -21,6 +19,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 import widemargin as wm
 
+from kernel import peak_megabytes
 from public_data import FOLDER, load, load_binary
 
 SMALL = ["sonar", "ionosphere", "glass", "house-votes", "breast-cancer", "pima", "vehicle"]
@@ -128,10 +127,7 @@ def memory(folder: Path) -> None:
     """The LP machine on 10,000 rows. Run this part alone, since the peak is the process's."""
     ((X, y, *test),) = splits("magic", folder, 1)
     _, _, seconds = judge(wm.LPMachine(), (X[:10_000], y[:10_000], *test))
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (
-        1 if sys.platform == "darwin" else 1024
-    )
-    print(f"LP machine on 10,000 rows of magic: {seconds:.1f} s, at most {peak / 1e6:.0f} MB")
+    print(f"LP machine on 10,000 rows of magic: {seconds:.1f} s, at most {peak_megabytes():.0f} MB")
 
 
 def letter(folder: Path) -> None:

@@ -8,6 +8,7 @@
 #include "dual/path.h"
 #include "dual/state.h"
 #include "kernel/recipe.h"
+#include "kernel/twins.h"
 
 namespace widemargin {
 namespace {
@@ -43,6 +44,9 @@ void solve_batch(const Kernel& kernel, const Points& points, std::span<const Pro
       problems, [&](const Problem& problem) { return suits_floats(problem, settings); });
   auto exact = stored ? stored_matrix(points, team) : computed_matrix<double>(kernel, points, team);
   auto rough = wants_floats ? rough_matrix(kernel, points, *exact, team) : nullptr;
+  const std::vector<Index> twins = find_twins(points);
+  exact = merging_twins(std::move(exact), twins, team);
+  rough = merging_twins(std::move(rough), twins, team);
   Workshop workshop{settings,
                     team,
                     std::move(exact),

@@ -40,7 +40,7 @@ class Decomposition {
         progress_(progress),
         state_(problem, solution),
         active_(problem),
-        working_set_(problem),
+        working_set_(problem, workshop.team),
         inheritance_(inheritance),
         audit_(inheritance.audit),
         pace_(problem.size(), workshop.rank, workshop.settings.cache_bytes) {}

@@ -6,8 +6,12 @@
 #include <algorithm>
 #include <bit>
 
+#include "support/buffer.h"
+
 namespace widemargin {
 namespace {
+
+constexpr std::size_t kChunk = 4096;
 
 // One of 1, 1/2, ..., 2^-31, by Fibonacci hashing.
 double discount(Index variable, std::uint32_t round) {
@@ -17,26 +21,11 @@ double discount(Index variable, std::uint32_t round) {
 
 }  // namespace
 
-void WorkingSet::Shortlist::reset(std::size_t count) {
-  candidates.clear();
-  wanted = count;
-  cutoff = kInfinite;
-  worst = {kInfinite, -1};
-}
-
-void WorkingSet::Shortlist::offer(double key, Index variable, double weight) {
-  if (key < worst.key) worst = {key, variable};
-  key = std::max(key, key * weight);  // a violator's key is negative, and stays so
-  if (key >= cutoff) return;
-  candidates.push_back({key, variable});
-  if (candidates.size() == 3 * wanted) trim();
-}
-
-void WorkingSet::Shortlist::trim() {
-  if (candidates.size() <= wanted) return;
-  std::nth_element(candidates.begin(), candidates.begin() + (wanted - 1), candidates.end());
-  candidates.resize(wanted);
-  cutoff = candidates.back().key;
+void WorkingSet::Shortlist::keep_lowest(std::size_t count) {
+  if (candidates.size() <= count) return;
+  std::nth_element(candidates.begin(), candidates.begin() + (count - 1), candidates.end());
+  candidates.resize(count);
+  cutoff = candidates.back();
 }
 
 void WorkingSet::admit(Index variable) {
@@ -62,30 +51,71 @@ void WorkingSet::keep_free(const State& state, Indices active, std::size_t room,
   for (const Index i : members_) is_member_[i] = true;
 }
 
+// Offers every `stride`th variable to the lists, which are cut back to `most` whenever they treble.
+template <bool kScatter>
+void WorkingSet::scan(const Scan& how, Indices variables, std::size_t stride, std::size_t most,
+                      Shortlists& lists) const {
+  const auto offer = [&](Shortlist& list, Index i, double key, double discounted) {
+    if (key < list.worst.key) list.worst = {key, i};
+    if (!(discounted < kInfinite) || list.cutoff < Candidate{discounted, i}) return;
+    list.candidates.push_back({discounted, i});
+    if (list.candidates.size() == 3 * most) list.keep_lowest(most);
+  };
+  for (std::size_t place = 0; place < variables.size(); place += stride) {
+    const Index i = variables[place];
+    const int g = how.state.group(i);
+    Shortlist &risers = lists[2 * g], &fallers = lists[2 * g + 1];
+    const double rise = how.state.rise_key(i) - how.levels[g],
+                 fall = how.levels[g] - how.state.fall_key(i);
+    // A violator's key is negative, and stays so.
+    const double weight = kScatter ? discount(i, round_) : 1;
+    const double rise_rank = std::max(rise, rise * weight),
+                 fall_rank = std::max(fall, fall * weight);
+    const bool matters = (rise_rank < risers.cutoff.key) | (fall_rank < fallers.cutoff.key) |
+                         (rise < risers.worst.key) | (fall < fallers.worst.key);
+    if (!matters || is_member_[i]) [[likely]]
+      continue;
+    offer(risers, i, rise, rise_rank);
+    offer(fallers, i, fall, fall_rank);
+  }
+}
+
 void WorkingSet::add_violators(const State& state, Indices active, std::size_t room, bool scatter) {
   // The free members agree on a gradient, which is the best guess at their group's multiplier.
-  double levels[kGroups] = {};
-  for (const Index i : members_) levels[state.group(i)] = state.gradient[i];
-
+  Scan how{state};
+  for (const Index i : members_) how.levels[state.group(i)] = state.gradient[i];
+  const auto scan = scatter ? &WorkingSet::scan<true> : &WorkingSet::scan<false>;
   const int groups = state.problem.groups.empty() ? 1 : kGroups;
   const std::size_t share = std::max<std::size_t>((room - members_.size()) / (2 * groups), 2) - 1;
-  for (int g = 0; g < groups; ++g) risers_[g].reset(share), fallers_[g].reset(share);
-  for (const Index i : active) {
-    const int g = state.group(i);
-    const double rise = state.rise_key(i) - levels[g], fall = levels[g] - state.fall_key(i);
-    if (((rise >= risers_[g].cutoff) & (fall >= fallers_[g].cutoff)) || is_member_[i]) continue;
-    const double weight = scatter ? discount(i, round_) : 1;
-    risers_[g].offer(rise, i, weight);
-    fallers_[g].offer(fall, i, weight);
+
+  // A sample gives cutoffs that about 1.5 times the share will pass, so the rest fail at once.
+  const std::size_t stride = share / 8 | 1, in_sample = share / stride + 4;
+  Shortlists sample;
+  (this->*scan)(how, active, stride, in_sample, sample);
+  for (Shortlist& list : sample) {
+    list.keep_lowest(in_sample);
+    list.candidates.clear();
+    list.cutoff = {std::nextafter(list.cutoff.key, kInfinite), 0};
+    list.worst.key = std::nextafter(list.worst.key, kInfinite);
   }
 
+  found_.resize(divide_up(active.size(), kChunk));
+  team_.share(found_.size(), 10.0 * active.size(), [&](std::size_t chunk) {
+    const Indices rest = active.subspan(chunk * kChunk);
+    (this->*scan)(how, rest.first(std::min(kChunk, rest.size())), 1, share, found_[chunk] = sample);
+  });
+
   const std::size_t kept = members_.size();
-  for (int g = 0; g < groups; ++g) {
-    for (Shortlist* list : {&risers_[g], &fallers_[g]}) {
-      list->trim();
-      for (const Candidate& candidate : list->candidates) admit(candidate.variable);
-      if (list->worst.variable >= 0) admit(list->worst.variable);
+  for (std::size_t k = 0; k < sample.size(); ++k) {
+    Shortlist& list = found_[0][k];
+    for (const Shortlists& more : std::span(found_).subspan(1)) {
+      list.candidates.insert(list.candidates.end(), more[k].candidates.begin(),
+                             more[k].candidates.end());
+      list.worst = std::min(list.worst, more[k].worst);
     }
+    list.keep_lowest(share);
+    for (const Candidate& candidate : list.candidates) admit(candidate.variable);
+    if (list.worst.variable >= 0) admit(list.worst.variable);
   }
   // The order that nth_element leaves differs between standard libraries.
   std::sort(members_.begin() + kept, members_.end());

@@ -34,24 +34,30 @@ WM_INLINE Vec<double> exp2_near_zero(Vec<double> x) {
   }
 }
 
-// 2^x for x <= 0. Results stop well short of the subnormal range, where some CPUs crawl: floats
+// 2^-x for x >= 0. Results stop well short of the subnormal range, where some CPUs crawl: floats
 // level off at 2^-80, and doubles drop to exactly 0 below 2^-900.
 template <class T>
-WM_INLINE Vec<T> exp2_of_negative(Vec<T> x) {
+WM_INLINE Vec<T> half_to_the(Vec<T> x) {
   constexpr bool kSingle = sizeof(T) == 4;
-  const Vec<T> floor = splat<T>(kSingle ? -80 : -900);
+  const Vec<T> most = splat<T>(kSingle ? 80 : 900);
   const Vec<T> rounder = splat<T>(kSingle ? 0x1.8p23 : 0x1.8p52);
-  x = greater(x, floor);
-  const Vec<T> shifted = x + rounder;  // its low bits hold the nearest integer
-  const Vec<T> fraction = exp2_near_zero(x - (shifted - rounder));
+  x = lesser(x, most);
+  const Vec<T> shifted = rounder - x;  // its low bits hold the integer nearest to -x
+  const Vec<T> fraction = exp2_near_zero((rounder - shifted) - x);
   const auto value = (Vec<T>)((Bits<T>)fraction + ((Bits<T>)shifted << (kSingle ? 23 : 52)));
-  return kSingle ? value : x > floor ? value : Vec<T>{};
+  return kSingle ? value : x < most ? value : Vec<T>{};
+}
+
+// Points in floats come stretched, so that the gain is 1.
+template <class T>
+WM_INLINE Vec<T> decay(const Formula<T>& formula, Vec<T> distance) {
+  return half_to_the<T>(sizeof(T) == 4 ? distance : distance * formula.gain);
 }
 
 template <class T>
 WM_INLINE Vec<T> tanh_of(Vec<T> x) {
-  const Vec<T> decay = exp2_of_negative<T>(magnitude(x) * static_cast<T>(-2 / kLn2));
-  const Vec<T> size = (1 - decay) / (1 + decay);
+  const Vec<T> small = half_to_the<T>(magnitude(x) * static_cast<T>(2 / kLn2));
+  const Vec<T> size = (1 - small) / (1 + small);
   return x < 0 ? -size : size;
 }
 
@@ -70,10 +76,9 @@ WM_INLINE Vec<T> apply_link(const Formula<T>& formula, Vec<T> sum, Vec<T> both_n
   if constexpr (kLink == Link::kIdentity) {
     return sum;
   } else if constexpr (kLink == Link::kDecay) {
-    return exp2_of_negative<T>(sum * -formula.gain);
+    return decay(formula, sum);
   } else if constexpr (kLink == Link::kDecayFromNorms) {
-    const Vec<T> distance = greater(mul_add(sum, splat<T>(-2), both_norms), Vec<T>{});
-    return exp2_of_negative<T>(distance * -formula.gain);
+    return decay(formula, greater(mul_add(sum, splat<T>(-2), both_norms), Vec<T>{}));
   } else {
     const Vec<T> affine = mul_add(sum, splat(formula.gain), splat(formula.offset));
     return kLink == Link::kTanh ? tanh_of<T>(affine) : power_of<T>(affine, formula.degree);

@@ -57,6 +57,35 @@ void dense_sums(const Row<T>* rows, int count, const PanelView<T>& panel, int la
   }
 }
 
+// The sums with a panel of one point, which would leave most lanes idle. The rows take the lanes
+// instead, and are turned on the way. The panel must be at least a vector deep.
+template <Metric kMetric, class T>
+void lone_sums(const Row<T>* rows, int count, const PanelView<T>& panel, T* sums) {
+  for (int first = 0; first < count; first += kWidth<T>) {
+    const T* values[kWidth<T>];
+    WM_UNROLL for (int r = 0; r < kWidth<T>; ++r) values[r] =
+        rows[first + r < count ? first + r : first].values;
+    Vec<T> sum = {};
+    const auto add_square = [&](std::ptrdiff_t feature, int skipped) WM_INLINE_LAMBDA {
+      Vec<T> square[kWidth<T>];
+      WM_UNROLL for (int r = 0; r < kWidth<T>; ++r) square[r] = load(values[r] + feature);
+      transpose_in_place<T>(square);
+      WM_UNROLL for (int k = 0; k < kWidth<T>; ++k) {
+        if (k >= skipped)
+          sum = add_term<kMetric>(sum, square[k], splat(panel.values[(feature + k) * kLanes<T>]));
+      }
+    };
+    std::ptrdiff_t feature = 0;
+    for (; feature + kWidth<T> <= panel.depth; feature += kWidth<T>) add_square(feature, 0);
+    if (feature < panel.depth)
+      add_square(panel.depth - kWidth<T>, feature + kWidth<T> - panel.depth);
+    for (int r = 0; r < kWidth<T> && first + r < count; ++r) {
+      for (int lane = 0; lane < kPad<T>; lane += kWidth<T>)
+        store(sums + (first + r) * kLanes<T> + lane, splat<T>(sum[r]));
+    }
+  }
+}
+
 // Calls visit(value, line) for each column that can add to the sum of `row` with the panel.
 template <Metric kMetric, class T, class Visit>
 WM_INLINE void for_each_term(const Row<T>& row, const PanelView<T>& panel, Visit visit) {
@@ -112,6 +141,8 @@ void sums_of(const Row<T>* rows, int count, const PanelView<T>& panel, int lanes
   if (panel.line_of_column != nullptr) {
     tiled_sums<kMetric, true, kSparseVectors>(rows, count, panel, 0, lanes, sums);
   } else if constexpr (kMetric != Metric::kOverlap) {
+    if (panel.lanes == 1 && panel.depth >= kWidth<T>)
+      return lone_sums<kMetric>(rows, count, panel, sums);
     tiled_sums<kMetric, false, kDenseVectors>(rows, count, panel, 0, lanes, sums);
   }
 }

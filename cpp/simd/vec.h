@@ -189,12 +189,10 @@ WM_INLINE V interleave(V a, V b, std::index_sequence<kLane...>) {
 
 // Transposes a square of kWidth vectors, by as many perfect shuffles as kWidth has bits.
 template <class T>
-WM_INLINE void transpose_square(const T* from, std::size_t from_stride, T* to,
-                                std::size_t to_stride) {
+WM_INLINE void transpose_in_place(Vec<T> (&rows)[kWidth<T>]) {
   constexpr int kHalf = kWidth<T> / 2;
   constexpr auto kAllLanes = std::make_index_sequence<kWidth<T>>{};
-  Vec<T> rows[kWidth<T>], mixed[kWidth<T>];
-  WM_UNROLL for (int r = 0; r < kWidth<T>; ++r) rows[r] = load(from + r * from_stride);
+  Vec<T> mixed[kWidth<T>];
   WM_UNROLL for (int done = 1; done < kWidth<T>; done *= 2) {
     WM_UNROLL for (int r = 0; r < kHalf; ++r) {
       mixed[2 * r] = interleave<0>(rows[r], rows[r + kHalf], kAllLanes);
@@ -202,6 +200,14 @@ WM_INLINE void transpose_square(const T* from, std::size_t from_stride, T* to,
     }
     WM_UNROLL for (int r = 0; r < kWidth<T>; ++r) rows[r] = mixed[r];
   }
+}
+
+template <class T>
+WM_INLINE void transpose_square(const T* from, std::size_t from_stride, T* to,
+                                std::size_t to_stride) {
+  Vec<T> rows[kWidth<T>];
+  WM_UNROLL for (int r = 0; r < kWidth<T>; ++r) rows[r] = load(from + r * from_stride);
+  transpose_in_place<T>(rows);
   WM_UNROLL for (int r = 0; r < kWidth<T>; ++r) store(to + r * to_stride, rows[r]);
 }
 

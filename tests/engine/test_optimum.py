@@ -12,7 +12,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from widemargin import SVC, SVR, NuSVC, NuSVR, OneClassSVM, WidemarginWarning
 
 from oracle import expansions, gram, kkt_violation, solve_qp
-from samples import LAYOUTS, MACHINES, PSD_KERNELS, blobs, scores, table
+from samples import LAYOUTS, MACHINES, PSD_KERNELS, blobs, scores, stays_sparse, table
 
 
 @st.composite
@@ -206,3 +206,15 @@ def test_a_warm_start_from_unrelated_data_is_harmless(machine):
 
     assert kkt_violation(model.fit(X, y, weights), X, y, weights) <= model.tol
     assert kkt_violation(model.fit(X[:99], y[:99]), X[:99], y[:99]) <= model.tol
+
+
+@pytest.mark.parametrize("machine", MACHINES)
+def test_sparse_rows_that_repeat_are_merged_and_near_repeats_are_not(machine):
+    rng = np.random.default_rng(0)
+    words = rng.random((300, 12)) < 0.2
+    X = words[rng.integers(300, size=1500)] * rng.choice([1, 1 + 1e-3, 2], (1500, 1))
+    y = X[:, :4].sum(axis=1) + rng.normal(size=1500) > 1
+
+    model = machine(gamma=0.5, tol=1e-5).fit(stays_sparse(X), y)
+
+    assert kkt_violation(model, stays_sparse(X), y) <= 1e-5

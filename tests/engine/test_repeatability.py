@@ -49,7 +49,7 @@ def test_a_rows_result_does_not_depend_on_its_batch(kernel, layout):
     rows = layout(X)
 
     for method in (model.predict, model.decision_function, model.predict_proba):
-        pieces = [method(rows[a:b]) for a, b in [(0, 1), (1, 8), (8, 73), (73, 500)]]
+        pieces = [method(rows[a:b]) for a, b in [(0, 1), (1, 2), (2, 8), (8, 73), (73, 500)]]
         assert_array_equal(np.concatenate(pieces), method(rows))
 
 

@@ -23,7 +23,11 @@ def read_matrix(estimator: BaseEstimator, X: Any, *, reset: bool) -> Matrix:
     # The general check takes longer than a small prediction, and a plain array does not need it.
     if type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype in _FLOAT_TYPES:
         require_moderate(X, "X")
-        return np.ascontiguousarray(validate_data(estimator, X, reset=reset, skip_check_array=True))
+        if hasattr(estimator, "feature_names_in_") or not (reset or _has_width(estimator, X)):
+            validate_data(estimator, X, reset=reset, skip_check_array=True)
+        elif reset:
+            estimator.n_features_in_ = X.shape[1]
+        return np.ascontiguousarray(X)
     try:
         X = validate_data(
             estimator,
@@ -41,6 +45,10 @@ def read_matrix(estimator: BaseEstimator, X: Any, *, reset: bool) -> Matrix:
     matrix: Matrix = canonical_csr(X) if issparse(X) else np.ascontiguousarray(X)
     require_moderate(matrix, "X", getattr(estimator, "feature_names_in_", None))
     return matrix
+
+
+def _has_width(estimator: BaseEstimator, X: Dense) -> bool:
+    return bool(getattr(estimator, "n_features_in_", None) == X.shape[1])
 
 
 def _name_text_column(frame: Any, error: ValueError) -> None:

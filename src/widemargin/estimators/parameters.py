@@ -109,8 +109,8 @@ def check_parameter(estimator: object, name: str) -> Any:
 def check_parameters(estimator: object) -> None:
     """Refuse the first parameter that breaks its rule."""
     rules = _rules_of(estimator)
-    for name in vars(estimator):
-        if name in rules:
+    for name, value in vars(estimator).items():
+        if name in rules and not rules[name].accepts(value):
             check_parameter(estimator, name)
 
 

@@ -87,7 +87,9 @@ class LabelledRows:
     @cached_property
     def members(self) -> list[Indices]:
         """The rows of each class."""
-        order = np.argsort(self.labels, kind="stable").astype(np.int32)
+        # NumPy sorts numbers of up to 16 bits by radix.
+        small = self.labels.astype(np.min_scalar_type(len(self.names)))
+        order = np.argsort(small, kind="stable").astype(np.int32)
         order = order[self.full_weights[order] > 0]
         ends = np.cumsum(np.bincount(self.labels[order], minlength=len(self.names))).tolist()
         return [order[begin:end] for begin, end in zip([0, *ends], ends, strict=False)]

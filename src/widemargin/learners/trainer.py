@@ -145,7 +145,10 @@ def _machine(task: Task, solution: Solution, factor: float, reviewer: Reviewer) 
     scores = None
     if (held := task.held_out) is not None:
         scores = (solution.gradient[held] - problem.linear[held] + intercept) / margin
-    objective = float(solution.beta @ (solution.gradient + problem.linear)) / 2 / margin**2
+    # A product by BLAS would wake its threads, which then spin on the cores that the solver needs.
+    objective = (
+        float(np.einsum("i,i", solution.beta, solution.gradient + problem.linear)) / 2 / margin**2
+    )
     return Machine(
         rows,
         coefficients / margin,
