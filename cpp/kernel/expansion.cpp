@@ -137,6 +137,40 @@ class Evaluator {
   std::vector<T> weights_;
 };
 
+// One query, to the same bits as in a batch. It could not repay an index of the coefficients, and
+// the threads share its vectors instead.
+std::vector<double> evaluate_lone(const Expansion& model, const Points& queries, Indices chosen,
+                                  Team& team) {
+  const Recipe<double> recipe(model.kernel, model.vectors);
+  const TypedOps<double>& simd = ops_for<double>();
+  RowBatch<double> vectors, query;
+  vectors.load_all(model.vectors, recipe, team);
+  query.load(queries, recipe, chosen);
+  Panel<double> panel;
+  LineMap map;
+  panel.pack(query.rows(), queries, recipe.formula.metric, map);
+  std::vector<double> values(model.vectors.count);
+  panel.with_view(map, [&](const PanelView<double>& view) {
+    const double cycles = kPad<double> * recipe.cycles * values.size();
+    team.share(divide_up(values.size(), kChunkVectors), cycles, [&](std::size_t chunk) {
+      const auto rest = vectors.rows().subspan(chunk * kChunkVectors);
+      const int count = static_cast<int>(std::min(kChunkVectors, rest.size()));
+      double block[kChunkVectors * kPad<double>];
+      simd.evaluate(recipe.formula, rest.data(), count, view, block, kPad<double>);
+      for (int k = 0; k < count; ++k) values[chunk * kChunkVectors + k] = block[k * kPad<double>];
+    });
+  });
+  const Points& coefficients = model.coefficients;
+  std::vector<double> outputs(model.intercepts.size());
+  for (std::size_t o = 0; o < outputs.size(); ++o) {
+    const std::size_t first = coefficients.start(o);
+    outputs[o] = simd.combine_lone(values.data(), coefficients.columns + first,
+                                   weights_of(coefficients).data() + first, coefficients.length(o),
+                                   kChunkVectors, model.intercepts[o]);
+  }
+  return outputs;
+}
+
 template <class Consume>
 void evaluate_stored(const Expansion& model, const Points& queries, Indices chosen, Team& team,
                      Consume consume) {
@@ -162,6 +196,9 @@ void evaluate_in_doubles(const Expansion& model, const Points& queries, Indices 
   if (chosen.empty()) return;
   if (model.kernel.kind == KernelKind::kPrecomputed) {
     evaluate_stored(model, queries, chosen, team, consume);
+  } else if (chosen.size() == 1) {
+    const double scale = 0;
+    consume(Outputs{chosen, evaluate_lone(model, queries, chosen, team).data(), 1, &scale});
   } else {
     Evaluator<double>(model, queries, team).run(chosen, consume);
   }

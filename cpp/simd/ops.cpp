@@ -111,6 +111,20 @@ void combine(const T* block, int lanes, const Index* lines, const T* weights, in
 }
 
 template <class T>
+double combine_lone(const T* values, const Index* lines, const T* weights, std::size_t count,
+                    Index chunk, double start) {
+  for (std::size_t k = 0; k < count;) {
+    Vec<T> sum = {};  // a vector, so that it rounds as `combine` does
+    for (const std::int64_t end = (lines[k] / chunk + std::int64_t{1}) * chunk;
+         k < count && lines[k] < end; ++k) {
+      sum = mul_add(splat(values[lines[k]]), splat(weights[k]), sum);
+    }
+    start += sum[0];
+  }
+  return start;
+}
+
+template <class T>
 void transpose(const T* from, std::size_t from_stride, int rows, int columns, T* to,
                std::size_t to_stride) {
   for (int r = 0; r < rows; r += kWidth<T>) {
@@ -158,9 +172,9 @@ void rotate(double cosine, double sine, double* __restrict a, double* __restrict
 }
 
 template <class T>
-constexpr TypedOps<T> kTypedOps = {evaluate<T>,     weigh<T>,     fold<T>,         combine<T>,
-                                   add_scaled<T>,   transpose<T>, largest_size<T>, smo<T>,
-                                   row_products<T>, add_rows<T>};
+constexpr TypedOps<T> kTypedOps = {evaluate<T>,     weigh<T>,        fold<T>,      combine<T>,
+                                   combine_lone<T>, add_scaled<T>,   transpose<T>, largest_size<T>,
+                                   smo<T>,          row_products<T>, add_rows<T>};
 
 }  // namespace
 

@@ -133,6 +133,10 @@ struct TypedOps {
   // out[lane] += the sum over k of weights[k] block[lines[k] * kLanes + lane].
   void (*combine)(const T* block, int lanes, const Index* lines, const T* weights, int count,
                   double* out);
+
+  // What `combine` gives in one lane, when it is called for each `chunk` of lines in turn.
+  double (*combine_lone)(const T* values, const Index* lines, const T* weights, std::size_t count,
+                         Index chunk, double start);
   // out += weight * values.
   void (*add_scaled)(double weight, const T* values, std::size_t count, double* out);
   // to[c * to_stride + r] = from[r * from_stride + c], for multiples of kPad rows and columns.

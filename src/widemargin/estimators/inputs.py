@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from scipy.sparse import issparse
+from scipy.sparse import csr_array, csr_matrix, issparse
 from sklearn.base import BaseEstimator
 from sklearn.utils import compute_class_weight
 from sklearn.utils.multiclass import check_classification_targets
@@ -15,19 +15,21 @@ from sklearn.utils.validation import check_array, column_or_1d, validate_data
 from widemargin.data.arrays import Dense, Floats, Indices, Matrix, canonical_csr, require_moderate
 from widemargin.errors import InputError, ParameterError, WidemarginWarning
 
+_PLAIN = (np.ndarray, csr_array, csr_matrix)
 _FLOAT_TYPES = (np.float64, np.float32)
 
 
 def read_matrix(estimator: BaseEstimator, X: Any, *, reset: bool) -> Matrix:
     """Return X as a `Matrix`, recording its columns if `reset` and else comparing them."""
-    # The general check takes longer than a small prediction, and a plain array does not need it.
-    if type(X) is np.ndarray and X.ndim == 2 and X.size > 0 and X.dtype in _FLOAT_TYPES:
-        require_moderate(X, "X")
+    # The general check takes longer than a small prediction, and a plain matrix does not need it.
+    if type(X) in _PLAIN and X.ndim == 2 and min(X.shape) > 0 and X.dtype in _FLOAT_TYPES:
+        plain: Matrix = np.ascontiguousarray(X) if type(X) is np.ndarray else canonical_csr(X)
+        require_moderate(plain, "X")
         if hasattr(estimator, "feature_names_in_") or not (reset or _has_width(estimator, X)):
             validate_data(estimator, X, reset=reset, skip_check_array=True)
         elif reset:
             estimator.n_features_in_ = X.shape[1]
-        return np.ascontiguousarray(X)
+        return plain
     try:
         X = validate_data(
             estimator,
@@ -47,7 +49,7 @@ def read_matrix(estimator: BaseEstimator, X: Any, *, reset: bool) -> Matrix:
     return matrix
 
 
-def _has_width(estimator: BaseEstimator, X: Dense) -> bool:
+def _has_width(estimator: BaseEstimator, X: Matrix) -> bool:
     return bool(getattr(estimator, "n_features_in_", None) == X.shape[1])
 
 

@@ -68,5 +68,5 @@ class Outline:
 
     def _terms(self, node: int) -> Indices:
         sizes = np.abs(self.tree.weights[node])
-        order = np.argsort(-sizes.round(9), kind="stable")
-        return order[sizes[order] > _NEGLIGIBLE]
+        order = np.argsort(-sizes.round(12), kind="stable")
+        return order[: np.count_nonzero(sizes > _NEGLIGIBLE)]

@@ -28,7 +28,7 @@ class RestrictedDual:
         self._costs, self._shared = costs, costs * inside
         self._rows: Indices = np.zeros(0, np.intp)
         self._highs: Any = highspy.Highs()  # type: ignore[no-untyped-call]
-        options = {
+        options: dict[str, Any] = {
             "output_flag": False,
             "presolve": "off",
             "threads": 1,
