@@ -111,13 +111,13 @@ def in_layout_of(model: Matrix, matrix: Matrix) -> Matrix:
     return as_dense(matrix) if isinstance(model, np.ndarray) else as_sparse(matrix)
 
 
-def stacked(top: Matrix, bottom: Matrix) -> Matrix:
-    """Return the rows of both, in the layout of the first."""
-    if isinstance(top, np.ndarray):
-        return np.vstack([top, as_dense(bottom)])
+def stacked(*parts: Matrix) -> Matrix:
+    """Return the rows of all the parts, in the layout of the first."""
+    if isinstance(parts[0], np.ndarray):
+        return np.vstack([as_dense(part) for part in parts])
     from scipy.sparse import vstack
 
-    return vstack([top, as_sparse(bottom)], "csr")
+    return vstack([as_sparse(part) for part in parts], "csr")
 
 
 def in_fastest_layout(matrix: Matrix) -> Matrix:

@@ -4,33 +4,28 @@ from __future__ import annotations
 
 import math
 import time
-import warnings
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Callable
-from contextlib import nullcontext
 from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import csr_array, csr_matrix, issparse
 from sklearn import get_config
-from sklearn.base import BaseEstimator
 from sklearn.exceptions import ConvergenceWarning, NotFittedError
 from sklearn.utils import Tags
 
 from widemargin.data.arrays import Floats, Matrix, as_dense, weighted_sums
 from widemargin.errors import ParameterError, WidemarginWarning
+from widemargin.estimators.fitter import Fitter
 from widemargin.estimators.inputs import call_kernel, count_rows, read_matrix, read_weights
 from widemargin.estimators.kernel_choice import kernel_of
-from widemargin.estimators.parameters import check_parameter, check_parameters
-from widemargin.estimators.state import all_or_nothing
 from widemargin.kernels.gram import require_square, shows_indefinite
 from widemargin.learners.trainer import Trainer
 from widemargin.learners.warm_start import WarmStart
 from widemargin.models.support import SupportModel
-from widemargin.native.threads import thread_count
-from widemargin.progress import Progress, progress_bar
+from widemargin.progress import Progress
 from widemargin.solvers.dual import SolverOptions
 
 KernelFunction = Callable[[Any, Any], Any]
@@ -47,7 +42,7 @@ class Fitted:
     function: tuple[KernelFunction, Any] | None  # a user's kernel, and the rows it was trained on
 
 
-class KernelMachine(BaseEstimator, ABC):  # type: ignore[misc]
+class KernelMachine(Fitter):
     """Reads the input, runs a subclass's learner, and publishes scikit-learn's attributes."""
 
     kernel: str | KernelFunction
@@ -57,9 +52,7 @@ class KernelMachine(BaseEstimator, ABC):  # type: ignore[misc]
     tol: float
     shrinking: bool
     cache_size: float
-    verbose: bool | int
     max_iter: int
-    n_jobs: int | None
     time_limit: float | None
     warm_start: bool
 
@@ -68,26 +61,6 @@ class KernelMachine(BaseEstimator, ABC):  # type: ignore[misc]
         self, trainer: Trainer, y: ArrayLike | None, weights: Floats, progress: Progress | None
     ) -> SupportModel:
         """Return the model, and set the fitted attributes that only this machine has."""
-
-    def fit(self, X: Any, y: ArrayLike | None, sample_weight: ArrayLike | None = None) -> Self:
-        """Fit the model. If that fails or is interrupted, an earlier fit stays as it was.
-
-        Parameters
-        ----------
-        X : array, sparse matrix or frame of shape (n_samples, n_features)
-            With `kernel="precomputed"`, the kernel matrix of shape (n_samples, n_samples).
-        y : array of shape (n_samples,)
-            The labels or targets.
-        sample_weight : array of shape (n_samples,), optional
-            Multiplies each row's penalty. A row of weight 0 takes no part.
-        """
-        check_parameters(self)
-        bar = progress_bar(type(self).__name__) if self.verbose else nullcontext()
-        with all_or_nothing(self), bar as progress:
-            cautions = self._fit(X, y, sample_weight, progress)
-        for caution in cautions:
-            warnings.warn(caution, stacklevel=2)
-        return self
 
     def _fit(
         self,
@@ -166,9 +139,6 @@ class KernelMachine(BaseEstimator, ABC):  # type: ignore[misc]
         return (csr_array if get_config().get("sparse_interface") == "sparray" else csr_matrix)(
             matrix
         )
-
-    def _threads(self) -> int:
-        return thread_count(check_parameter(self, "n_jobs"))
 
     def _model(self) -> SupportModel:
         if not self.__sklearn_is_fitted__():

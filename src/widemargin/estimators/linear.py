@@ -30,7 +30,7 @@ from widemargin.estimators.parameters import (
 from widemargin.estimators.scored import ScoredEstimator
 from widemargin.estimators.state import keep_parameters
 from widemargin.estimators.streamed_linear import learn_linear_in_pieces
-from widemargin.learners.classifier import LabelledRows
+from widemargin.learners.classifier import LabelledRows, balancing
 from widemargin.learners.linear import LinearFit, train_linear_classifier, train_linear_regressor
 from widemargin.models.hyperplane import Hyperplane
 from widemargin.models.model import Scorer
@@ -171,6 +171,7 @@ class LinearSVC(LinearMachine, PiecewiseClassifier):
 
     penalty: str
     multi_class: str
+    _learner = "linear"
     _rules: ClassVar[dict[str, Rule]] = _LINEAR_RULES | {
         "penalty": one_of("l1", "l2"),
         "multi_class": one_of("ovr", "crammer_singer"),
@@ -204,7 +205,9 @@ class LinearSVC(LinearMachine, PiecewiseClassifier):
         else:
             objective = self._objective(self.penalty)
         if self.class_weight == "balanced":
-            data = _balanced_by_weight(data)
+            # scikit-learn's LinearSVC sums each class's sample weights, where its SVC counts rows.
+            sizes = np.bincount(data.labels, data.weights, len(data.names)).astype(np.float64)
+            data = replace(data, class_weights=balancing(sizes))
         return self._publish(
             train_linear_classifier(
                 points, data, objective, float(self.C), self._options(), progress
@@ -229,12 +232,6 @@ class LinearSVC(LinearMachine, PiecewiseClassifier):
 
 def _written_out(weights: Any) -> Any:
     return weights.toarray() if hasattr(weights, "toarray") else weights
-
-
-def _balanced_by_weight(data: LabelledRows) -> LabelledRows:
-    """scikit-learn's `LinearSVC` sums each class's sample weights, where its `SVC` counts rows."""
-    sizes = np.bincount(data.labels, data.weights, len(data.names))
-    return replace(data, class_weights=sizes[sizes > 0].mean() / np.where(sizes > 0, sizes, np.inf))
 
 
 class LinearSVR(RegressorMixin, LinearMachine):  # type: ignore[misc]

@@ -2,31 +2,28 @@
 
 from __future__ import annotations
 
-import warnings
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Iterable
-from contextlib import nullcontext
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
-from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.base import ClassifierMixin
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from widemargin.data.arrays import Floats, Matrix
 from widemargin.data.schema import Positions
+from widemargin.estimators.fitter import Fitter
 from widemargin.estimators.inputs import read_classes, read_known_labels, read_matrix, read_weights
 from widemargin.estimators.own_provenance import own_provenance
-from widemargin.estimators.parameters import check_parameter, check_parameters, seed_from
-from widemargin.estimators.state import all_or_nothing
+from widemargin.estimators.parameters import seed_from
 from widemargin.learners.classifier import LabelledRows, require_two_classes
 from widemargin.learners.means import Means
 from widemargin.models import pairs
 from widemargin.models.model import Decision, Model, Scorer
-from widemargin.native.threads import thread_count
-from widemargin.progress import Progress, progress_bar
+from widemargin.progress import Progress
 
 
 def warnings_of(shortfalls: Iterable[str]) -> list[Warning]:
@@ -34,43 +31,10 @@ def warnings_of(shortfalls: Iterable[str]) -> list[Warning]:
     return [ConvergenceWarning(shortfall) for shortfall in shortfalls]
 
 
-class ScoredEstimator(BaseEstimator, ABC):  # type: ignore[misc]
+class ScoredEstimator(Fitter):
     """A fit leaves `_scorer`, and public attributes of plain values. A model file holds both."""
 
-    verbose: bool | int
-    n_jobs: int | None
     _scorer: Scorer
-
-    @abstractmethod
-    def _fit(
-        self,
-        X: Any,
-        y: ArrayLike | None,
-        sample_weight: ArrayLike | None,
-        progress: Progress | None,
-    ) -> list[Warning]:
-        """Set the fitted attributes, and return what the user should be warned of."""
-
-    def fit(self, X: Any, y: ArrayLike | None, sample_weight: ArrayLike | None = None) -> Self:
-        """Fit the model. If that fails or is interrupted, an earlier fit stays as it was.
-
-        Parameters
-        ----------
-        X : array, sparse matrix or frame of shape (n_samples, n_features)
-        y : array of shape (n_samples,)
-        sample_weight : array of shape (n_samples,), optional
-            How much each row counts. A row of weight 0 takes no part.
-        """
-        check_parameters(self)
-        bar = progress_bar(type(self).__name__) if self.verbose else nullcontext()
-        with all_or_nothing(self), bar as progress:
-            cautions = self._fit(X, y, sample_weight, progress)
-        for caution in cautions:
-            warnings.warn(caution, stacklevel=2)
-        return self
-
-    def _threads(self) -> int:
-        return thread_count(check_parameter(self, "n_jobs"))
 
     def _means(self, progress: Progress | None) -> Means:
         seed = seed_from(getattr(self, "random_state", 0))

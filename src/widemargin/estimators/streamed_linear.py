@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
 from widemargin.data.arrays import Floats
 from widemargin.data.pieces import Pieces
 from widemargin.errors import ParameterError
+from widemargin.learners.classifier import balancing
 from widemargin.learners.streamed import train_streamed_linear
 from widemargin.progress import Progress
 from widemargin.solvers.streamed import StreamOptions
@@ -29,10 +29,7 @@ def learn_linear_in_pieces(
         )
     objective, options = model._objective(model.penalty), model._options()
     if model.class_weight == "balanced":  # by weight, as in scikit-learn's LinearSVC
-        sizes = pieces.census.weights.sum(axis=0)
-        class_weights = (
-            sizes.sum() / max(np.count_nonzero(sizes), 1) / np.where(sizes, sizes, np.inf)
-        )
+        class_weights = balancing(pieces.census.weights.sum(axis=0))
     fit = train_streamed_linear(
         pieces,
         float(model.C),

@@ -158,6 +158,13 @@ def train_classifier_path(
     return [assemble(trainer, machines, order) for machines in zip(*paths, strict=True)]
 
 
+def balancing(sizes: Floats) -> Floats:
+    """Return the class weights that make these sizes equal, with 0 for a class of size 0."""
+    return np.asarray(
+        sizes.sum() / max(np.count_nonzero(sizes), 1) / np.where(sizes, sizes, np.inf)
+    )
+
+
 def require_two_classes(data: LabelledRows) -> None:
     """Refuse weights that leave nothing to tell apart."""
     present = np.flatnonzero(data.present).tolist()

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from scipy.linalg.lapack import dpstrf
-from scipy.sparse import csr_array, vstack
+from scipy.sparse import csr_array
 
 from widemargin.data.arrays import (
     Floats,
@@ -14,6 +14,7 @@ from widemargin.data.arrays import (
     Matrix,
     row_chunks,
     squared_norms,
+    stacked,
     weighted_sums,
 )
 from widemargin.data.pieces import Piece, Pieces
@@ -36,8 +37,8 @@ def choose_landmarks(
     rows = pieces.census.rows.sum(axis=0) * (class_weights > 0)
     quotas = _quotas(budget, rows, pieces.census.weights.sum(axis=0))
     samples = _draw(pieces, _ROWS_PER_LANDMARK * quotas, rng)
-    return _stack(
-        [
+    return stacked(
+        *[
             _centres(sample, quota, rng, threads)
             for sample, quota in zip(samples, quotas.tolist(), strict=True)
             if quota
@@ -85,7 +86,7 @@ def _draw(pieces: Pieces, sizes: Indices, rng: np.random.Generator) -> list[Matr
             ]
         )
     found = pieces.map(_rows_at, zip(*marks, strict=True))
-    return [_stack(parts) for parts in zip(*found, strict=True)]
+    return [stacked(*parts) for parts in zip(*found, strict=True)]
 
 
 def _rows_at(piece: Piece, marks: Sequence[Floats | None]) -> list[Matrix]:
@@ -97,12 +98,6 @@ def _rows_at(piece: Piece, marks: Sequence[Floats | None]) -> list[Matrix]:
             rows = rows[np.unique(np.searchsorted(ends[:-1], spots, "right"))]
         found.append(piece.points[rows].astype(np.float64))
     return found
-
-
-def _stack(parts: Sequence[Matrix]) -> Matrix:
-    if isinstance(parts[0], np.ndarray):
-        return np.concatenate(parts)  # type: ignore[arg-type]
-    return csr_array(vstack(parts))  # type: ignore[arg-type]
 
 
 def _centres(sample: Matrix, count: int, rng: np.random.Generator, threads: int) -> Matrix:

@@ -146,10 +146,4 @@ def _gathered(solutions: Sequence[LinearSolution]) -> LinearFit:
 
 
 def _with_absent_classes(fit: LinearFit, present: Mask) -> LinearFit:
-    """Score a class without weight 1 below the mean of the others, so that it never wins."""
-    if present.all():
-        return fit
-    weights = np.tile(fit.scorer.weights.mean(axis=0), (len(present), 1))
-    intercepts = np.full(len(present), fit.scorer.intercepts.mean() - 1)
-    weights[present], intercepts[present] = fit.scorer.weights, fit.scorer.intercepts
-    return replace(fit, scorer=Hyperplane(weights, intercepts))
+    return replace(fit, scorer=fit.scorer.among(present))

@@ -75,12 +75,8 @@ def sides_of(present: Mask) -> Floats:
 
 
 def hyperplane_of(solution: StreamedSolution, present: Mask) -> Hyperplane:
-    """Return every class's output. An absent one scores below the others' mean, and never wins."""
-    found = np.column_stack([solution.weights, solution.intercepts])
-    if not present.all():
-        losing = found.mean(axis=0) - (np.arange(found.shape[1]) == found.shape[1] - 1)
-        found = np.where(present[:, None], found[present.cumsum() - 1], losing)
-    return Hyperplane(found[:, :-1].copy(), found[:, -1].copy())
+    """Return every class's output."""
+    return Hyperplane(solution.weights.copy(), solution.intercepts.copy()).among(present)
 
 
 def train_streamed_linear(
