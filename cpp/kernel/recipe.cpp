@@ -12,7 +12,7 @@ namespace {
 constexpr std::size_t kSampleRows = 128;
 
 // From this width on, |a|² + |b|² - 2ab halves the arithmetic of a squared distance.
-constexpr std::size_t kWideFeatures = 32;
+constexpr std::size_t kWideFeatures = 8;
 
 // That form cancels: these are the largest norms, in units of the kernel's width, at which it is
 // used. The first applies to a sample of the rows in floats, the second to every row in doubles.
