@@ -41,7 +41,7 @@ def agreeing_with(probabilities: Floats, winners: Indices) -> Floats:
     The vote is what is certified. The sigmoids differ from it only near a boundary, and there the
     rivals are brought down to just under a tie.
     """
-    own = np.take_along_axis(probabilities, winners[:, None], 1)
+    own = np.take_along_axis(probabilities, winners[:, None], 1).clip(min=1e-300)
     capped = np.minimum(probabilities, JUST_UNDER * own)
     np.put_along_axis(capped, winners[:, None], own, 1)
     return np.asarray(capped / capped.sum(axis=1, keepdims=True))
