@@ -95,7 +95,7 @@ def unpack(packed: Any, arrays: Arrays, other: Callable[[Any], Any]) -> Any:
         "array": arrays.__getitem__,
         "csr_array": lambda name: sparse_in(arrays, name),
         "csr_matrix": lambda name: csr_matrix(sparse_in(arrays, name)),
-        "masked": lambda parts: np.ma.array(parts[0], mask=parts[1]),
+        "masked": lambda parts: _masked(*parts),
         "items": lambda parts: _items(*parts),
         "random_state": _random_state,
         "splitter": lambda parts: _SPLITTERS[parts[0]](**parts[1]),
@@ -106,6 +106,11 @@ def unpack(packed: Any, arrays: Arrays, other: Callable[[Any], Any]) -> Any:
 def _items(kind: str, items: list[Any]) -> NDArray[Any]:
     require(_ITEM_TYPES.fullmatch(kind), "an array has an unknown type")
     return np.array(items, kind)
+
+
+def _masked(values: NDArray[Any], mask: NDArray[np.bool_]) -> NDArray[Any]:
+    require(values.shape == mask.shape, "a mask does not fit its array")
+    return np.ma.MaskedArray(values, mask)
 
 
 def _random_state(state: Any) -> np.random.RandomState:

@@ -7,6 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from sklearn.base import BaseEstimator
+
 from widemargin.certificates.dossier import Dossier
 from widemargin.errors import ParameterError
 from widemargin.estimators.any_classifier import last_step
@@ -17,6 +19,7 @@ from widemargin.estimators.records import estimator_from, record_of
 from widemargin.formats.container import read_container, require, write_container
 from widemargin.formats.files import require_writable
 from widemargin.formats.model_file import dossier_from, dossier_parts, save_dossier
+from widemargin.models.model import Model
 
 
 def save(model: Any, path: str | os.PathLike[str]) -> None:
@@ -71,4 +74,16 @@ def load(path: str | os.PathLike[str]) -> Any:
         estimator = estimator_from(content["estimator"], arrays, dossier.model)
         same = as_model(estimator)._digest() == dossier.model._digest()
         require(same, "its estimator does not fit its model")
+        _require_width(estimator, dossier.model)
         return estimator
+
+
+def _require_width(part: Any, model: Model) -> None:
+    """Refuse an estimator, at any depth, that expects rows of another width than the model does."""
+    if isinstance(part, BaseEstimator):
+        widths = [model.inputs.width, *([len(model.scaler.columns)] if model.scaler else [])]
+        fits = vars(part).get("n_features_in_", widths[0]) in widths
+        require(fits, f"its {type(part).__name__} has the wrong number of features")
+        part = list(vars(part).values())
+    for inner in part if isinstance(part, list | tuple) else ():
+        _require_width(inner, model)

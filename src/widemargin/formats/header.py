@@ -134,7 +134,7 @@ def _judge(cells: list[str], below: list[list[str]]) -> _Verdict:
         elif 0 < 3 * len(under) <= len(below) or cells[k] in under:
             is_known = key_of(cells[k]) in set(map(key_of, under))
             known_words, names = known_words + is_known, names + (not is_known)
-    numbers = [float(cell) for cell in cells if PLAIN_NUMBER.fullmatch(cell.strip())]
+    numbers = [float(cell) for cell in map(str.strip, cells) if PLAIN_NUMBER.fullmatch(cell)]
     if names > values + known_words or (len(cells) > 2 and numbers == list(range(len(cells)))):
         return "header"
     if names and not known_words and len(numbers) > 1:  # such as years, or wavelengths
