@@ -4,21 +4,42 @@ BIN := .venv/bin
 export PATH := $(CURDIR)/$(BIN):$(PATH)
 CPP := $(shell find cpp -name '*.cpp' -o -name '*.h')
 
+CORE_CHECKS := $(addprefix check-,address undefined thread arm old-x86 coverage)
+INSTALL_CHECKS := $(addprefix check-,wheel git oldest newest)
+ISAS = $$($(BIN)/python -c 'from widemargin.native._core import cpu_info; print(*cpu_info()[1])')
+CAMPAIGN := OPENBLAS_NUM_THREADS=1 PYTHONPATH=tests $(BIN)/python -m reliability
+
 .PHONY: demo test test-isas lint format docs bench clean
+.PHONY: differential fuzz $(CORE_CHECKS) $(INSTALL_CHECKS)
 
 demo: .venv/built
 	$(BIN)/widemargin demo
 
 test: .venv/built .venv/group-test
-	$(BIN)/pytest -q
+	$(BIN)/pytest -q -n auto --dist worksteal
 
 # The engine's tests again, on each slower instruction set that this CPU has.
 test-isas: .venv/built .venv/group-test
-	set -e; for isa in $$($(BIN)/python -c \
-	    'from widemargin.native._core import cpu_info; print(*cpu_info()[1][:-1])'); do \
+	set -e; for isa in $$(echo $(ISAS) | sed 's/[^ ]*$$//'); do \
 	  echo "WIDEMARGIN_ISA=$$isa"; \
-	  WIDEMARGIN_ISA=$$isa $(BIN)/pytest -q tests/engine tests/estimators; \
+	  WIDEMARGIN_ISA=$$isa $(BIN)/pytest -q -n auto tests/engine tests/estimators; \
 	done
+
+# The slow checks, which CI leaves out. docs/reliability.md describes them.
+differential: .venv/built .venv/group-test
+	set -e; first=0; for isa in $(ISAS); do \
+	  WIDEMARGIN_ISA=$$isa $(CAMPAIGN).differential $$first 7000; first=$$((first + 7000)); \
+	done
+
+fuzz: .venv/built .venv/group-test
+	$(CAMPAIGN).fuzz 0 40000
+	$(CAMPAIGN).allocation 0 3000
+
+$(CORE_CHECKS): check-%: .venv/built .venv/group-test
+	tools/check_core.sh $*
+
+$(INSTALL_CHECKS): check-%: .venv/group-install
+	tools/check_install.sh $* $(PYTHON)
 
 lint: .venv/built .venv/group-lint
 	$(BIN)/ruff check

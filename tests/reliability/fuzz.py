@@ -1,0 +1,158 @@
+"""Feeds damaged files to the parsers, and uses whatever they accept.
+
+Usage: python -m reliability.fuzz FIRST_SEED COUNT
+
+Each file must give finite answers, or else a `WidemarginError`. An estimator that asks for
+probabilities but has none raises `NotFittedError`, as it does after `set_params`.
+"""
+
+import io
+import tempfile
+import warnings
+from contextlib import chdir, redirect_stderr, redirect_stdout
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from reliability.campaign import run_campaign
+from reliability.mutations import mutate_arrays, mutate_json, mutate_text
+from reliability.problems import Dice
+from sklearn.exceptions import NotFittedError
+
+import widemargin
+from widemargin.cli.libsvm import predict, scale
+from widemargin.data.words import spelling_with
+from widemargin.formats.container import read_container, write_container
+from widemargin.formats.data_file import read_whole
+from widemargin.formats.options import ReadOptions
+from widemargin.tables.encoding import encode
+from widemargin.tables.survey import survey
+from widemargin.tables.table import Table
+from widemargin.tables.target import survey_target
+
+FIXTURES = Path(__file__).parents[1] / "formats" / "version_1"
+MODELS = sorted(FIXTURES.glob("*.wm"))
+
+ROWS = b"1 1:0.5 3:-2e-3\n-1 2:1 3:.25 # note\n2 1:-7 2:3\n"
+RANGES = b"y\n0 1\n-1 2\nx\n-1 1\n1 -7 0.5\n2 0 3\n3 -0.002 0.25\n"
+LIBSVM_MODELS = [
+    b"svm_type c_svc\nkernel_type polynomial\ndegree 3\ngamma 0.5\ncoef0 1\nnr_class 3\n"
+    b"total_sv 3\nrho 0.1 -0.2 0.3\nlabel 1 -1 2\nprobA -1 -2 -3\nprobB 0 0.1 0.2\nnr_sv 1 1 1\n"
+    b"SV\n1 1 1:0.5\n-1 1 2:1 3:0.25\n-1 -1 1:-7\n",
+    b"svm_type epsilon_svr\nkernel_type rbf\ngamma 0.5\nnr_class 2\ntotal_sv 2\nrho 0.1\n"
+    b"probA 0.4\nSV\n1 1:0.5\n-1 2:1 3:0.25\n",
+    b"svm_type one_class\nkernel_type linear\nnr_class 2\ntotal_sv 1\nrho 0.1\n"
+    b"prob_density_marks -5 -4 -3 -2 -1 1 2 3 4 5\nSV\n1 1:0.5\n",
+    b"svm_type nu_svc\nkernel_type precomputed\nnr_class 2\ntotal_sv 2\nrho 0.1\nlabel 1 -1\n"
+    b"nr_sv 1 1\nSV\n1 0:1\n-1 0:2\n",
+]
+GRAM_ROWS = b"1 0:1 1:1 2:0.5\n-1 0:2 1:0.5 2:1\n"
+TABLES = [
+    (FIXTURES / "rows.csv").read_bytes(),
+    'Export\n\nx;y;day;kind\n1,5;"1.200,5 €";31.01.2024;"a;b"\n2;3 €;01.02.2024;c\n'
+    "4;(5 €);13.02.2024 10:30;c\nSource: us\n".encode(),
+    b"1\t5%\t2024-01-31T10:00:00+01:00\ta\n3\t7%\t2024-02-01T11:00:00Z\tb\n4\tNA\tJan 3, 2024\ta\n",
+    b'"x" "y" "kind"\n"1" 0.5 2 "a"\n"2" 1e3 4 "b"\n"3" -1 6 "a"\n',
+]
+
+
+def _written(name, content):
+    Path(name).write_bytes(content)
+    return name
+
+
+def _assert_finite_output(text):
+    assert "nan" not in text, text
+    assert "inf" not in text, text
+
+
+def _scale(*words):
+    with open("out", "w") as out, redirect_stdout(out):  # noqa: PTH123
+        scale._scale(words)
+    _assert_finite_output(Path("out").read_text())
+
+
+def libsvm_rows(dice):
+    _scale("-y", "0", "1", _written("rows", mutate_text(dice, ROWS)))
+
+
+def libsvm_ranges(dice):
+    _scale("-r", _written("ranges", mutate_text(dice, RANGES)), _written("rows", ROWS))
+
+
+def libsvm_model(dice):
+    model = dice.pick(*LIBSVM_MODELS)
+    rows = _written("rows", GRAM_ROWS if b"precomputed" in model else ROWS)
+    chances = dice.pick("0", "1") if b"prob" in model else "0"
+    predict._predict(["-b", chances, rows, _written("model", mutate_text(dice, model)), "out"])
+    _assert_finite_output(Path("out").read_text())
+
+
+def table(dice):
+    path = Path(_written("table", mutate_text(dice, dice.pick(*TABLES))))
+    rows = read_whole(path, ReadOptions())
+    if isinstance(rows, Table):
+        last, spelling = len(rows.names) - 1, spelling_with()
+        if dice.one_in(3):
+            survey_target(rows.cells(last), spelling, None)
+        assert np.isfinite(encode(survey(rows, spelling, {}), rows)).all()
+
+
+def model_bytes(dice):
+    widemargin.load(_written("model.wm", mutate_text(dice, dice.pick(*MODELS).read_bytes())))
+
+
+def model_content(dice):
+    """The checksum is made anew, so that the checks behind it are reached."""
+    original = dice.pick(*MODELS)
+    with read_container(original) as (content, stored):
+        arrays = dict(stored)
+    if dice.one_in(2):  # both hold a digest of the model, which would stop most damage to it
+        content["certificate"] = None
+        content.pop("estimator", None)
+    for _ in range(dice.pick(1, 1, 2)):
+        mutate_json(dice, content) if dice.one_in(2) else mutate_arrays(dice, arrays)
+    write_container(Path("model.wm"), content, arrays)
+    model = widemargin.load("model.wm")
+    X = _rows_for(original)
+    for method in ("predict", "decision_function", "predict_proba"):
+        if not hasattr(model, method):
+            continue
+        answers = np.asarray(getattr(model, method)(X))
+        assert len(answers) == len(X)
+        assert answers.dtype.kind != "f" or np.isfinite(answers).all(), f"{method} is not finite"
+
+
+@cache
+def _rows_for(path):
+    model, rows = widemargin.load(path), pd.read_csv(FIXTURES / "rows.csv")
+    names = getattr(model, "feature_names_in_", None)
+    return rows[["x", "y"]].to_numpy() if names is None else rows[list(names)]
+
+
+TARGETS = [
+    libsvm_rows,
+    libsvm_ranges,
+    libsvm_model,
+    table,
+    table,
+    model_bytes,
+    *[model_content] * 4,
+]
+
+
+def trial(seed):
+    target = TARGETS[seed % len(TARGETS)]
+    with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()), warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        try:
+            target(Dice(seed))
+        except (widemargin.WidemarginError, NotFittedError):
+            return f"{target.__name__}, refused"
+    return f"{target.__name__}, accepted"
+
+
+if __name__ == "__main__":
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        run_campaign(trial)
