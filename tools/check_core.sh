@@ -54,7 +54,8 @@ case $kind in
     system=$folder/system
     [ -x "$system/python" ] || tools/arm_python.sh "$system"
     python=$system/python packages=$system/packages
-    options+=(-DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64
+    headers=$("$python" -c 'import sysconfig; print(sysconfig.get_path("include"))')
+    options+=(-DCMAKE_SYSTEM_NAME=Linux -DCMAKE_SYSTEM_PROCESSOR=aarch64 "-DPython_INCLUDE_DIR=$headers"
       -DCMAKE_CXX_COMPILER=aarch64-linux-gnu-g++ "-DCMAKE_CXX_FLAGS=-idirafter $system/usr/include")
     ;;
   *) echo "There is no check called $kind." >&2 && exit 2 ;;
@@ -67,7 +68,7 @@ cmake --build "$folder/core"
 rm -rf "$folder/widemargin"
 cp -r src/widemargin "$folder"
 rm -f "$folder"/widemargin/native/*.so
-cp "$folder"/core/_core*.so "$folder/widemargin/native"
+cp "$folder"/core/_core*.so "$folder/widemargin/native/_core.so"
 
 # With -S an editable install cannot put its own core in the place of this one. BLAS's threads are
 # not ours to check.

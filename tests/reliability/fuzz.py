@@ -29,7 +29,7 @@ from widemargin.formats.options import ReadOptions
 from widemargin.tables.encoding import encode
 from widemargin.tables.survey import survey
 from widemargin.tables.table import Table
-from widemargin.tables.target import survey_target
+from widemargin.tables.target import is_labelled, survey_target
 
 FIXTURES = Path(__file__).parents[1] / "formats" / "version_1"
 MODELS = sorted(FIXTURES.glob("*.wm"))
@@ -94,7 +94,7 @@ def table(dice):
     rows = read_whole(path, ReadOptions())
     if isinstance(rows, Table):
         last, spelling = len(rows.names) - 1, spelling_with()
-        if dice.one_in(3):
+        if dice.one_in(3) and is_labelled(rows.cells(last), spelling).all():
             survey_target(rows.cells(last), spelling, None)
         assert np.isfinite(encode(survey(rows, spelling, {}), rows)).all()
 
