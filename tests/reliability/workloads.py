@@ -25,6 +25,7 @@ def _fitting(model, X, y):
             assert abs(np.mean(answers < 0) - model.nu) < 0.05
         else:
             assert np.mean(np.abs(answers - y) < 0.5) > 0.75
+        assert np.array_equal(model.predict(X[:1]), answers[:1])
         return getattr(model, "decision_function", model.predict)(X)
 
     return workload
@@ -44,11 +45,13 @@ def workloads():
     tall, three, wide = _rows(701, 5), _rows(451, 9, 3), _rows(601, 131)
     sparse, text = _rows(401, 67, 3, 0.1), _rows(301, 2503, 3, 0.004)
     long, single = _rows(6001, 11), (three[0].astype(np.float32), three[1])
+    repeats = np.arange(901) % 401
     fits = {
         "rbf": (wm.SVC(probability=True, random_state=0), three),
         "shrinking": (wm.SVC(C=10), _rows(2501, 3)),
         "cached": (wm.SVC(cache_size=0.5), wide),
         "sparse rbf": (wm.SVC(), sparse),
+        "repeated rows": (wm.SVC(), (sparse[0][repeats], sparse[1][repeats])),
         "sparse laplacian": (wm.SVC(kernel="laplacian"), sparse),
         "laplacian": (wm.NuSVC(kernel="laplacian"), single),
         "sigmoid": (wm.SVC(kernel="sigmoid", gamma=0.01), tall),
@@ -85,4 +88,4 @@ def workloads():
             f"crammer-singer, {shape}": (wm.LinearSVC(multi_class="crammer_singer"), data),
             f"tube, {shape}": (wm.LinearSVR(epsilon=0.1), (data[0], 1.0 * (data[1] == 0))),
         }
-    return {name: _fitting(model, *data) for name, (model, data) in fits.items()} | {"text": _text}
+    return {"text": _text} | {name: _fitting(model, *data) for name, (model, data) in fits.items()}
