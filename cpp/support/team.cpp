@@ -1,6 +1,8 @@
 #include "support/team.h"
 
 #include <algorithm>
+#include <cstdlib>
+#include <exception>
 #include <system_error>
 #include <utility>
 
@@ -13,6 +15,16 @@ constexpr double kCyclesWorthSharing = 3e4;
 constexpr double kCyclesWorthHiring = 4e5;  // starting a thread costs about 1e5
 
 thread_local int member_number = 0;
+
+// In a loaded library, a thread's own variables are allocated at their first use, and a failure
+// then aborts. Throwing uses some too. So a new thread claims them at once, if there is room.
+bool claim_thread_storage(int number) {
+  void* volatile room = std::malloc(64 << 10);
+  if (room == nullptr) return false;
+  std::free(room);
+  member_number = number;
+  return std::current_exception() == nullptr;
+}
 
 }  // namespace
 
@@ -103,7 +115,7 @@ void Team::hire() {
 }
 
 void Team::serve(int number) {
-  member_number = number;
+  if (!claim_thread_storage(number)) return;  // the others do its share
   for (std::uint64_t seen = news_; !dismissed_; seen = news_) {
     if (!help(true)) wait_for_news(seen);
   }
