@@ -7,6 +7,7 @@ import warnings
 from functools import cache
 
 import numpy as np
+
 from reliability.campaign import memory_capped, run_campaign
 from reliability.problems import Dice
 from reliability.workloads import workloads

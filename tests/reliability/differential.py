@@ -8,13 +8,13 @@ from itertools import combinations
 
 import numpy as np
 from linear.test_linear_optimum import minimum, objective
-from reliability.campaign import run_campaign
-from reliability.problems import draw_problem
 from sklearn.exceptions import ConvergenceWarning
 
 from widemargin import SVC, LinearSVC, LinearSVR, NuSVC, NuSVR, OneClassSVM
 
 from oracle import dense, expansions, gram, kkt_violation, solve_qp
+from reliability.campaign import run_campaign
+from reliability.problems import draw_problem
 
 EPSILON = np.finfo(float).eps
 # Beyond this stiffness, the costs times the kernel's values, the peer's answers are unreliable.

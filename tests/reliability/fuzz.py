@@ -15,9 +15,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from reliability.campaign import run_campaign
-from reliability.mutations import mutate_arrays, mutate_json, mutate_text
-from reliability.problems import Dice
 from sklearn.exceptions import NotFittedError
 
 import widemargin
@@ -30,6 +27,10 @@ from widemargin.tables.encoding import encode
 from widemargin.tables.survey import survey
 from widemargin.tables.table import Table
 from widemargin.tables.target import is_labelled, survey_target
+
+from reliability.campaign import run_campaign
+from reliability.mutations import mutate_arrays, mutate_json, mutate_text
+from reliability.problems import Dice
 
 FIXTURES = Path(__file__).parents[1] / "formats" / "version_1"
 MODELS = sorted(FIXTURES.glob("*.wm"))

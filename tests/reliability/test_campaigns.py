@@ -5,13 +5,13 @@ import sys
 
 import numpy as np
 import pytest
-from reliability import differential, fuzz
-from reliability.campaign import campaign_output
 
 from widemargin import SVC, SVR, LinearSVC, LinearSVR, NuSVC, NuSVR, OneClassSVM
 from widemargin.formats import stored_scorers
 from widemargin.native._core import cpu_info
 
+from reliability import differential, fuzz
+from reliability.campaign import campaign_output
 from samples import blobs
 
 needs_linux = pytest.mark.skipif(sys.platform != "linux", reason="the cap on memory needs Linux")

@@ -1,12 +1,13 @@
 """What the long campaigns found, kept here because CI runs only their first seeds."""
 
 import pytest
-from reliability.fuzz import FIXTURES
 
 import widemargin
 from widemargin.formats.container import read_container, write_container
 from widemargin.formats.data_file import read_whole
 from widemargin.formats.options import ReadOptions
+
+from reliability.fuzz import FIXTURES
 
 
 def test_a_number_may_be_padded_with_any_of_unicodes_spaces(tmp_path):

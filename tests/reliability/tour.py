@@ -5,14 +5,15 @@ import warnings
 from contextlib import suppress
 
 import numpy as np
-from reliability import differential
-from reliability.mutations import mutate_text
-from reliability.problems import Dice
-from reliability.workloads import workloads
 
 from widemargin import WidemarginError, WidemarginWarning
 from widemargin.formats.libsvm.rows import parse_rows
 from widemargin.native import _core
+
+from reliability import differential
+from reliability.mutations import mutate_text
+from reliability.problems import Dice
+from reliability.workloads import workloads
 
 
 def tour():
