@@ -141,7 +141,8 @@ class Lasso {
         if (round > 1) return z_;
         break;
       }
-      move_support(accuracy, 10 * round);
+      // A sweep would bring back the weight that ended the move, and the next would end there too.
+      while (move_support(accuracy, 10 * round)) continue;
     }
     return z_;
   }
@@ -170,7 +171,8 @@ class Lasso {
   }
 
   // Heads for the minimum at which no sign has changed. Weights that reach 0 stay there.
-  void move_support(double accuracy, std::size_t max_steps) {
+  // Returns whether the first to do so cut short a move that a direct solve had found.
+  bool move_support(double accuracy, std::size_t max_steps) {
     std::vector<Index> support;
     Vector descent;
     for (std::size_t j = 0; j < z_.size(); ++j) {
@@ -178,7 +180,7 @@ class Lasso {
       support.push_back(j);
       descent.push_back(-slope(j) - std::copysign(1.0, z_[j]));
     }
-    if (support.empty()) return;
+    if (support.empty()) return false;
     Vector image;
     const auto times = [&](const Vector& v, Vector& out) {
       team_.checkpoint();
@@ -199,18 +201,19 @@ class Lasso {
         first_zero = std::min(first_zero, at);
     }
     Vector move(support.size()), curved(support.size());
-    for (double length = 1;;
-         length = length > 1e-3 ? std::max(length / 4, first_zero) : first_zero) {
+    double length = 1;
+    for (;; length = length > 1e-3 ? std::max(length / 4, first_zero) : first_zero) {
       for (std::size_t i = 0; i < support.size(); ++i) {
         const double z = z_[support[i]], at = -z / whole[i];
         move[i] = at > 0 && at <= length ? -z : length * whole[i];
       }
       times(move, curved);
       if (dot(move, descent) > dot(move, curved) / 2) break;
-      if (length == first_zero) return;
+      if (length == first_zero) return false;
     }
     for (std::size_t i = 0; i < support.size(); ++i) z_[support[i]] += move[i];
     add_scaled(1, image, image_);
+    return exact && length == first_zero && first_zero < 1;
   }
 
   const Quadratic& H_;

@@ -7,7 +7,13 @@ from widemargin.formats.container import read_container, write_container
 from widemargin.formats.data_file import read_whole
 from widemargin.formats.options import ReadOptions
 
+from reliability import differential
 from reliability.fuzz import FIXTURES
+
+
+@pytest.mark.parametrize("seed", [12157, 14011, 14898, 18598])
+def test_an_l1_fit_converges_when_more_weights_are_nonzero_than_rows_hold_them(seed):
+    assert differential.trial(seed) in ("linear, objective and peer", "linear, objective alone")
 
 
 def test_a_number_may_be_padded_with_any_of_unicodes_spaces(tmp_path):
