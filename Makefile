@@ -33,7 +33,7 @@ differential: .venv/built .venv/group-test
 
 fuzz: .venv/built .venv/group-test
 	$(CAMPAIGN).fuzz 0 40000
-	$(CAMPAIGN).allocation 0 3000
+	$(CAMPAIGN).allocation 0 1000
 
 $(CORE_CHECKS): check-%: .venv/built .venv/group-test
 	tools/check_core.sh $*

@@ -29,7 +29,9 @@ bool claim_thread_storage(int number) {
 }  // namespace
 
 Team::Team(int size, std::function<bool()> heartbeat)
-    : size_(std::max(size, 1)), heartbeat_(std::move(heartbeat)) {}
+    : size_(std::max(size, 1)), heartbeat_(std::move(heartbeat)) {
+  claim_thread_storage(member_number);  // the caller may be a new thread too
+}
 
 Team::~Team() {
   dismissed_ = true;

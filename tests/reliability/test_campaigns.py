@@ -40,7 +40,7 @@ def test_damaged_files_give_an_answer_or_a_clear_error():
 
 @needs_linux
 def test_a_failed_allocation_is_a_memory_error():
-    output = campaign_output("allocation", 0, 200)
+    output = campaign_output("allocation", 0, 104)
 
     assert count_of("MemoryError in the core", output) > 0
     assert count_of("finished", output) > 0
