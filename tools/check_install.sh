@@ -12,7 +12,9 @@ git clone --quiet "$checkout" "$folder/source"
 cd "$folder"
 
 # uv builds the sdist, and then the wheel from the sdist alone.
-build_wheel() { uv build --quiet --python "$bin/python" --out-dir dist source; }
+build_wheel() {
+  uv build --python "$bin/python" --out-dir dist source >build.log 2>&1 || { cat build.log && exit 1; }
+}
 install() { uv pip install --quiet --python "$bin/python" "$@"; }
 
 case $kind in
