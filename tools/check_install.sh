@@ -42,6 +42,7 @@ if [ "$kind" = oldest ] || [ "$kind" = newest ]; then
   uv pip freeze --quiet --python "$bin/python" | paste -sd ' '
   cd source
   # These tests compare us with the one release of scikit-learn that the `test` group names.
+  # Old releases use what their own dependencies have since deprecated.
   # shellcheck disable=SC2086
-  "$bin/pytest" -q -n auto --ignore tests/compat ${TESTS:-tests}
+  "$bin/pytest" -q -n auto -W ignore::DeprecationWarning --ignore tests/compat ${TESTS:-tests}
 fi

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from widemargin import SVC, SVR, LinearSVC, LinearSVR, NuSVC, NuSVR, OneClassSVM
-from widemargin.formats import stored_scorers
+from widemargin.formats import container
 from widemargin.native._core import cpu_info
 
 from reliability import differential, fuzz
@@ -69,10 +69,9 @@ def test_the_peer_alone_notices_a_fit_with_the_wrong_c(monkeypatch):
         differential.judge(SVC(), X, y, np.ones(60))
 
 
-def test_the_fuzzer_notices_a_loader_that_does_not_check_its_trees(monkeypatch, tmp_path):
+def test_the_fuzzer_notices_a_loader_that_lets_a_raw_error_out(monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(stored_scorers, "require", lambda *_: None)
-    monkeypatch.setattr(fuzz, "MODELS", [fuzz.FIXTURES / "perceptron_tree.wm"])
+    monkeypatch.setattr(container, "_FAULTS", (ValueError,))
 
-    with pytest.raises((AssertionError, ValueError, IndexError)):
-        list(map(fuzz.trial, range(9, 8000, len(fuzz.TARGETS))))
+    with pytest.raises((LookupError, TypeError, AttributeError)):
+        list(map(fuzz.trial, range(9, 400, len(fuzz.TARGETS))))
