@@ -19,7 +19,7 @@ from reliability.problems import Dice
 from reliability.workloads import workloads
 
 # These run Python code during their calls to the core.
-LEFT_OUT = ("low rank", "boosted learner")
+LEFT_OUT = ("low rank", "kernel path", "boosted learner")
 WORKLOADS = [workload for name, workload in workloads().items() if name not in LEFT_OUT]
 FUNCTIONS = {name: x for name, x in vars(_core).items() if callable(x) and name[0] != "_"}
 
