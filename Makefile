@@ -22,7 +22,7 @@ test: .venv/built .venv/group-test
 test-isas: .venv/built .venv/group-test
 	set -e; for isa in $$(echo $(ISAS) | sed 's/[^ ]*$$//'); do \
 	  echo "WIDEMARGIN_ISA=$$isa"; \
-	  WIDEMARGIN_ISA=$$isa $(BIN)/pytest -q -n auto tests/engine tests/estimators; \
+	  WIDEMARGIN_ISA=$$isa $(BIN)/pytest -q -n auto tests/engine tests/estimators tests/linear; \
 	done
 
 # The slow checks, which CI leaves out. docs/reliability.md describes them.

@@ -51,8 +51,8 @@ def size_of(model: Any) -> int:
     """Return its kernel terms, its trees, or the nodes of its one tree with the leaves."""
     if hasattr(model, "tree_"):
         return model.tree_.node_count
-    if hasattr(model, "n_nodes_"):
-        return model.n_nodes_ + model.n_leaves_
+    if hasattr(model, "n_hyperplanes_"):
+        return model.n_hyperplanes_ + model.n_leaves_
     if hasattr(model, "estimator_weights_"):
         return len(model.estimator_weights_)
     return model._scorer.vectors.shape[0] if hasattr(model, "_scorer") else len(model.support_)

@@ -225,7 +225,7 @@ def test_what_the_sample_missed_is_reported(run):
         return lambda frame: frame.with_columns(cell.alias(column))
 
     big_table("t.csv", odd_row("kind", "rare"))
-    assert "too rare" in run("train", "t.csv", "--learner", "linear").err
+    assert "predicts them: 'rare'" in run("train", "t.csv", "--learner", "linear").err
     big_table("t.csv", odd_row("x", "oops"))
     assert "line 30002, column 'x'" in run("train", "t.csv", "--learner", "linear").err
 
@@ -239,3 +239,53 @@ def test_a_big_regression_says_how_many_rows_it_had_time_for(run):
     assert facts["training_rows"] == 500
     assert "about 500 of the 39," in facts["remark"]
     assert facts["estimate"]["r_squared"] > 0.99
+
+
+@pytest.mark.parametrize("rows", [40_000, 39_999])  # so that the totals may be a piece alone
+@pytest.mark.usefixtures("small_memory")
+def test_a_big_files_totals_are_left_out(run, rows):
+    big_table("t.csv", lambda frame: frame.select("pad", "x", "y", "kind").head(rows))
+    plain = run.json("train", "t.csv", "--learner", "linear")
+    with Path("t.csv").open("a") as file:
+        file.write("Total,1e6,1e6,out\n")
+
+    facts = run.json("train", "t.csv", "--learner", "linear")
+
+    assert facts["training_rows"] == plain["training_rows"]
+    assert sum(f"line {rows + 2}: the totals" in warning for warning in facts["warnings"]) == 1
+
+
+def test_compare_counts_groups_in_its_standard_error(run):
+    rng = np.random.default_rng(0)
+    groups = np.arange(60).repeat(20)
+    frame = pd.DataFrame({"x": rng.normal(size=60)[groups], "g": groups, "y": groups % 2})
+    frame.to_csv("t.csv", index=False)
+
+    (entry,) = run.json("compare", "t.csv", "--groups", "g", "--learner", "linear")["comparison"]
+
+    error, units = entry["estimated_error"], entry["judged_rows"] / 20
+    assert entry["standard_error"] == pytest.approx((error * (1 - error) / units) ** 0.5, rel=0.01)
+
+
+def test_totals_are_left_out_wherever_the_word_is_and_else_are_pointed_at(run):
+    X, _ = blobs(rows=300, features=2)
+    price = 50 + X.sum(axis=1)
+    pd.DataFrame({"a": X[:, 0], "b": X[:, 1], "shop": "x", "price": price}).to_csv(
+        "t.csv", index=False
+    )
+    for name, word in (("named.csv", "Total"), ("bare.csv", "")):
+        Path(name).write_text(Path("t.csv").read_text() + f",,{word},{price.sum()}\n")
+
+    named, bare = run.json("train", "named.csv"), run.json("train", "bare.csv")
+
+    assert named["estimate"]["r_squared"] > 0.95
+    assert any("worse than" in said and "line 302" in said for said in bare["warnings"])
+
+
+def test_infinity_in_parquet_can_be_called_a_gap(run):
+    X, y = blobs(features=2)
+    X[5, 0] = np.inf
+    pl.DataFrame({"a": X[:, 0], "b": X[:, 1], "y": y}).write_parquet("t.parquet")
+
+    assert "--missing" in run("train", "t.parquet").err
+    assert run("train", "t.parquet", "--missing", "inf").status == 0

@@ -32,6 +32,8 @@ def cluster(tmp_path_factory):
     # Stealing is Dask's own way to even out the load, and would blur the counts of bytes.
     with (
         dask.config.set({"distributed.scheduler.work-stealing": False}),
+        # On a busy machine a killed worker may need longer to return than Dask would wait.
+        dask.config.set({"distributed.deploy.lost-worker-timeout": "10 minutes"}),
         LocalCluster(
             n_workers=2,
             threads_per_worker=1,

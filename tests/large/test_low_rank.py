@@ -83,7 +83,8 @@ def test_a_fit_that_is_cut_short_says_so_and_its_gap_is_true(passes):
     with pytest.warns(ConvergenceWarning, match="max_iter reached.*duality gap"):
         early = LowRankSVC(n_landmarks=30, tol=1e-12, max_iter=passes).fit(X, y)
 
-    assert 0 < 1 - least / objective(early, X, y) <= early.duality_gap_
+    assert early.objective_ == pytest.approx(objective(early, X, y))
+    assert 0 < early.objective_ - least <= early.duality_gap_
 
 
 def test_with_no_time_it_returns_what_a_sample_taught():
@@ -93,7 +94,7 @@ def test_with_no_time_it_returns_what_a_sample_taught():
         model = LowRankSVC(n_landmarks=30, time_limit=1e-9).fit(X, y)
 
     assert model.score(X, y) > 0.8
-    assert model.duality_gap_ == 1
+    assert model.duality_gap_ == np.inf
 
 
 def test_few_landmarks_come_close_to_the_exact_machine():

@@ -46,7 +46,7 @@ def test_column_generation_reaches_the_optimum_of_the_whole_programme(kernel, C)
     assert_allclose(
         [objective, model.objective_[0]], whole_primal(terms, signs, C * weights), rtol=1e-5
     )
-    assert model.duality_gap_[0] < 1e-5
+    assert model.duality_gap_ < 1e-5 * model.objective_
     assert (used != 0).all()
 
 
@@ -163,3 +163,8 @@ def test_it_abstains_in_the_slab_and_outside_the_ball_but_predicts_everywhere(cl
     assert_array_equal(model.accepts(rows), [True, False, False])
     assert model.predict(rows)[[0, 2]].tolist() == [0, 0]
     assert model.score(X[model.accepts(X)], y[model.accepts(X)]) > model.score(X, y) + 0.03
+
+
+def test_an_lp_machine_without_terms_says_so():
+    with pytest.warns(wm.WidemarginWarning, match="No term was worth"):
+        wm.LPMachine(C=1e-4).fit(*blobs())

@@ -151,3 +151,30 @@ def test_a_soft_boundary_separates_with_each_rows_own_feature():
 def test_a_hard_boundary_on_noisy_rows_warns():
     with pytest.warns(ConvergenceWarning, match="not in version space"):
         wm.BayesPointMachine(kernel="linear", softness=0, max_iter=20).fit(*blobs())
+
+
+@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("rows", [100, 100_000])
+def test_the_bayes_point_sides_with_the_majority_of_equal_rows(rows, seed):
+    y = np.arange(rows) >= rows // 10
+
+    assert wm.BayesPointMachine(random_state=seed).fit(np.zeros((rows, 1)), y).predict([[0]])[0]
+
+
+def test_skipping_the_passes_after_a_clean_one_leaves_the_average_alone():
+    X, y = separable()
+    settings = {"kernel": "linear", "shuffle": False}
+    model, stepwise = wm.KernelPerceptron(max_iter=200, **settings), wm.KernelPerceptron(**settings)
+    for _ in range(200):
+        stepwise.partial_fit(X, y, classes=[0, 1])
+
+    assert model.fit(X, y).n_iter_ < 200
+    assert_allclose(model.mean_coef_, stepwise.mean_coef_)
+
+
+@pytest.mark.parametrize("change", [{"kernel": "linear"}, {"gamma": 7.0}])
+def test_the_kernel_cannot_change_between_batches(change):
+    model = wm.KernelPerceptron().partial_fit(*blobs(), classes=[0, 1])
+
+    with pytest.raises(wm.WidemarginError, match="has changed"):
+        model.set_params(**change).partial_fit(*blobs())

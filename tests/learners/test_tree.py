@@ -41,7 +41,7 @@ def test_no_split_is_worse_than_the_best_on_an_axis_and_distinct_rows_are_fitted
     assert min(gains) > -1e-12
     assert max(gains) > 0.01
     assert model.score(X, y) == 1
-    assert model.n_leaves_ == model.n_nodes_ + 1 == len(set(model.apply(X)))
+    assert model.n_leaves_ == model.n_hyperplanes_ + 1 == len(set(model.apply(X)))
 
 
 def test_without_restarts_each_split_is_the_best_on_an_axis():
@@ -70,7 +70,7 @@ def test_one_slanted_line_takes_one_node_in_any_units(units):
 
     model = wm.PerceptronTree(random_state=0).fit((X + 1e3) * units, y)
 
-    assert (model.n_nodes_, model.score((X + 1e3) * units, y)) == (1, 1)
+    assert (model.n_hyperplanes_, model.score((X + 1e3) * units, y)) == (1, 1)
 
 
 def test_the_seed_decides_the_tree_and_the_order_of_the_rows_does_not():
@@ -190,3 +190,31 @@ def test_the_plot_is_in_the_rows_own_units_and_counts_what_it_cuts_off():
     texts = sorted(text.get_text() for text in display.ax_.texts)
     plt.close(display.figure_)
     assert texts == ["4 more\nleaves", "4 more\nleaves", "no", "size\n> 115.5", "yes"]
+
+
+@pytest.mark.parametrize("copies", [1, 200])
+@pytest.mark.parametrize("seed", range(4))
+def test_pruning_spares_a_true_split_among_few_distinct_rows(copies, seed):
+    X = np.arange(10).repeat(copies)[:, None]
+
+    assert wm.PerceptronTree(random_state=seed).fit(X, X[:, 0] > 2).score(X, X[:, 0] > 2) == 1
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_a_noisy_table_of_categories_gets_each_cells_majority(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.integers(2, size=(2000, 3))
+    truth = X.sum(axis=1) >= 2
+
+    model = wm.PerceptronTree(random_state=seed).fit(X, truth ^ (rng.random(2000) < 0.2))
+
+    assert model.score(X, truth) == 1
+
+
+@pytest.mark.parametrize("start", [20_000, 1_700_000_000])
+def test_the_printed_cut_is_the_true_one_far_from_zero(start):
+    X = start + np.arange(10)[:, None]
+
+    text = wm.PerceptronTree().fit(X, X[:, 0] > start + 2).export_text()
+
+    assert text.startswith(f"if x0 > {start + 2.5}:")

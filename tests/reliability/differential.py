@@ -7,11 +7,11 @@ import warnings
 from itertools import combinations
 
 import numpy as np
-from linear.test_linear_optimum import minimum, objective
 from sklearn.exceptions import ConvergenceWarning
 
 from widemargin import SVC, LinearSVC, LinearSVR, NuSVC, NuSVR, OneClassSVM
 
+from linear_oracle import minimum, objective
 from oracle import dense, expansions, gram, kkt_violation, solve_qp
 from reliability.campaign import run_campaign
 from reliability.problems import draw_problem

@@ -14,6 +14,7 @@ from widemargin.cli.train import Job
 from widemargin.errors import InputError
 from widemargin.learners.means import Means
 from widemargin.models.learner_names import LearnerName
+from widemargin.report.facts import with_whole_counts
 from widemargin.training.catalogue import LEARNERS
 from widemargin.training.comparison import MOST_ROWS, Entry, compare_learners
 from widemargin.training.measure import suited_to
@@ -72,8 +73,9 @@ class Comparison(Job):
             {
                 "learner": entry.learner,
                 "estimated_error": entry.error if entry.rows else None,
+                "standard_error": entry.standard_error if entry.rows else None,
                 "judged_rows": entry.rows,
-                "parameters": entry.tuning.settings,
+                "parameters": with_whole_counts(entry.tuning.settings),
                 "size": entry.parts,
                 "bytes": entry.size,
                 "fit_seconds": entry.seconds,
@@ -88,16 +90,16 @@ class Comparison(Job):
             if entry.rows == 0:
                 lines.append(f"{entry.learner:18}{'failed':>14}")
                 continue
-            spread = math.sqrt(entry.error * (1 - entry.error) / entry.rows)
-            estimate, size = (
-                f"{entry.error:.1%} ± {100 * spread:.1f}",
-                f"{entry.parts}, {math.ceil(entry.size / 1000):,} kB",
-            )
-            lines.append(f"{entry.learner:18}{estimate:>14}  {size:33}{entry.seconds:7.2f} s")
+            estimate = f"{entry.error:.1%} ± {100 * entry.standard_error:.1f}"
+            size = f"{entry.parts}, {math.ceil(entry.size / 1000):,} kB"
+            line = f"{entry.learner:18}{estimate:>14}  {size:33}{entry.seconds:7.2f} s"
+            lines.append(line + " *" * bool(entry.trouble))
         sampled = f" of a sample of {MOST_ROWS:,}" * (self._rows > MOST_ROWS)
         note = (
             f"Cross-validated on {self._entries[0].rows:,} unsealed rows{sampled}, ± one standard "
             "error. These are estimates, and the best runs low for having been picked; the "
             "certificate does not. The size and the time are those of one fold's model."
+        ) + " A * marks a learner that was cut short or fell short: see its warning." * any(
+            entry.rows and entry.trouble for entry in self._entries
         )
         return "\n".join([*lines, "", textwrap.fill(note, WIDTH), ""])

@@ -26,7 +26,7 @@ from widemargin.native.threads import thread_count
 from widemargin.progress import Progress
 from widemargin.report.facts import fact_lines, facts_of
 from widemargin.tables.table import Table
-from widemargin.training.big_file import Reader, sample_of, with_rest
+from widemargin.training.big_file import Reader, prepare_sample, sample_of
 from widemargin.training.intake import Rows
 from widemargin.training.prepare import Prepared, Wishes, prepare
 from widemargin.training.run import train_certified
@@ -95,8 +95,10 @@ class Job:
         """Train, write what is asked for, and print it. The rows may be a sample of a `whole`."""
         began, outputs = time.monotonic(), self.outputs
         with warning_of(cautions):
-            prepared = prepare(rows, wishes, self.seed, cautions)
-            prepared = prepared if whole is None else with_rest(prepared, *whole, cautions)
+            if whole is None:
+                prepared = prepare(rows, wishes, self.seed, cautions)
+            else:
+                prepared = prepare_sample(rows, *whole, wishes, self.seed, cautions)
             with bar_on_terminal("Training") as progress:
                 means = Means(seed=self.seed, threads=thread_count(None), progress=progress)
                 try:
@@ -118,11 +120,9 @@ class Job:
             "seconds": seconds,
             "warnings": cautions,
         }
-        sampled = f", read in pieces; the columns are as in a sample of {len(rows):,} rows" * bool(
-            whole
-        )
+        sampled = f", read in pieces; columns and gaps are as in a sample of {len(rows):,} rows"
         lines = [
-            ("Data", rows.source + sampled),
+            ("Data", rows.source + sampled * bool(whole)),
             *fact_lines(dossier),
             ("Time", f"{seconds:.1f} s"),
         ]

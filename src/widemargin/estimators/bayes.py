@@ -40,7 +40,7 @@ class BayesPointMachine(ScoredClassifier):
     max_iter : int, default=1000
         The most passes for each perceptron.
     class_weight, random_state, verbose, n_jobs
-        As for `SVC`. A row's weight divides its softness.
+        As for `SVC`. A row's weight counts as that many copies.
 
     Attributes
     ----------
@@ -114,7 +114,8 @@ class GaussianProcessClassifier(ScoredClassifier):
     Parameters
     ----------
     kernel : {"rbf", "linear", "poly", "laplacian"}, default="rbf"
-        The prior's covariance.
+        The prior's covariance. Its mean is 0 and there is no intercept, so centre the features for
+        the linear kernel.
     degree, gamma, coef0
         As for `SVC`.
     noise : float, default=0.5

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from widemargin.data.arrays import Floats, Matrix
+from widemargin.errors import ParameterError
 from widemargin.estimators.committee import WEAK_LEARNER, boost_estimator
 from widemargin.estimators.inputs import read_known_labels
 from widemargin.estimators.parameters import COUNT, SHARE, integer, list_of, number, one_of
@@ -91,6 +92,8 @@ class AdaBoost(ScoredClassifier):
         boosting, means = _boosting(self), self._means(progress)
         if self.estimator is None:
             self._scorer, rounds = boosting.trees(points, data, means)
+        elif self.max_depth != "auto":
+            raise ParameterError("max_depth is for the built-in trees. Set it on the estimator.")
         else:
             self._scorer, rounds = boost_estimator(boosting, self.estimator, points, data, means)
         kept = rounds.votes > 0

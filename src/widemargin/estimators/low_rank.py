@@ -64,8 +64,9 @@ class LowRankSVC(PiecewiseClassifier):
         There is an output for each class, or one if there are two.
     intercept_ : array of shape (n_outputs,)
     gamma_ : float
-    duality_gap_ : float
-        No output's objective exceeds the least for these landmarks by more than this share of it.
+    objective_, duality_gap_ : float
+        Summed over the outputs. The minimum for these landmarks lies within the gap below the
+        objective. Both are infinite if time ran out before a pass over all the rows.
     n_iter_ : int
         The passes that were made, counting those over samples.
     classes_ : array of shape (n_classes,)
@@ -157,7 +158,8 @@ class LowRankSVC(PiecewiseClassifier):
             seed=seed_from(self.random_state),
             progress=progress,
         )
-        self._scorer, self.duality_gap_, self.n_iter_ = fit.scorer, fit.gap, fit.solution.rounds
+        self._scorer, self.n_iter_ = fit.scorer, fit.solution.rounds
+        self.objective_, self.duality_gap_ = fit.objective, fit.gap
         self._provenance = self._provenance.within(learnt=[LANDMARKS_ARE_LEARNT])
         return [] if fit.shortfall is None else [ConvergenceWarning(fit.shortfall)]
 

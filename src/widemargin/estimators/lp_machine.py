@@ -8,6 +8,7 @@ import numpy as np
 from sklearn.utils import Tags
 
 from widemargin.data.arrays import Floats, Matrix, as_dense
+from widemargin.errors import WidemarginWarning
 from widemargin.estimators.kernel_choice import kernel_of
 from widemargin.estimators.parameters import POSITIVE, one_of
 from widemargin.estimators.scored import ScoredClassifier, warnings_of
@@ -20,6 +21,11 @@ from widemargin.learners.lp_machine import LpMachine
 from widemargin.models.expansion import Expansion
 from widemargin.models.hyperplane import Hyperplane
 from widemargin.progress import Progress
+
+_NO_TERMS = (
+    "No term was worth its cost, so the model gives every row the same class. Raise C or the "
+    "weights, or scale the features."
+)
 
 
 class LPMachine(ScoredClassifier):
@@ -47,8 +53,9 @@ class LPMachine(ScoredClassifier):
         For the linear kernel.
     dual_coef_ : array of shape (n_pairs, len(support_))
         For the others.
-    intercept_, objective_, duality_gap_ : arrays of shape (n_pairs,)
-        The gap is the share by which the objective may exceed its least.
+    intercept_ : array of shape (n_pairs,)
+    objective_, duality_gap_ : float
+        Summed over the pairs. The minimum lies within the gap below the objective.
 
     Examples
     --------
@@ -88,9 +95,9 @@ class LPMachine(ScoredClassifier):
         scorer, terms, solutions, shortfalls = machine.train(points, data, self._means(progress))
         self._scorer, self.intercept_ = scorer, scorer.intercepts.copy()
         self.support_ = terms if isinstance(scorer, Hyperplane) else rows[terms]
-        self.objective_ = np.array([solution.objective for solution in solutions])
-        self.duality_gap_ = np.array([solution.gap for solution in solutions])
-        return warnings_of(shortfalls)
+        self.objective_ = float(sum(each.objective for each in solutions))
+        self.duality_gap_ = float(sum(each.objective * each.gap for each in solutions))
+        return warnings_of(shortfalls) + [WidemarginWarning(_NO_TERMS)] * (len(terms) == 0)
 
     @property
     def coef_(self) -> Floats:

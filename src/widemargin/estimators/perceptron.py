@@ -44,7 +44,8 @@ class KernelPerceptron(ScoredClassifier):
     fit_intercept : bool, default=True
         Give every row one more feature, of value 1.
     max_iter : int, default=10
-        The most passes over the rows. It stops sooner if a pass has no mistake.
+        The passes over the rows. Those after one with no mistake are skipped, as they would change
+        nothing, but they count in the average.
     shuffle : bool, default=True
         Whether `fit` shuffles the rows, once. Every pass has the same order.
     random_state, verbose, n_jobs
@@ -58,11 +59,12 @@ class KernelPerceptron(ScoredClassifier):
         the fitted model as the comparator. Infinite if that has no row right.
     support_ : array of int
         After `fit`: the rows that it ever got wrong, in the order shown. They are a compression
-        set: given only these, in this order, the perceptron ends with the same last weights.
+        set: given only these, in this order and with the same number for `gamma`, the perceptron
+        ends with the same last weights.
     n_iter_, converged_
         The passes of the last call, and whether its last one had no mistake.
     t_ : int
-        How many times a row was shown to it.
+        How many times a row was shown to it, with the skipped passes.
     last_coef_, mean_coef_ : arrays of shape (n_outputs, n_terms + 1)
         The last and the mean weights, for each feature or kept row, and then the intercept.
 
@@ -178,6 +180,13 @@ class KernelPerceptron(ScoredClassifier):
 
     def _perceptron(self) -> Perceptron:
         scorer = self._scorer
+        fitted = scorer.kernel if isinstance(scorer, Expansion) else Kernel("linear")
+        gamma = fitted.gamma if isinstance(self.gamma, str) else self.gamma
+        if fitted.name != self.kernel or (fitted.name != "linear" and fitted.gamma != gamma):
+            raise ParameterError(
+                "The kernel or gamma has changed since the first call, but partial_fit cannot "
+                "change them. Use fit, or a new perceptron."
+            )
         if isinstance(scorer, Expansion):
             return Perceptron(
                 scorer.kernel, scorer.vectors, self.last_coef_, self.mean_coef_, self.t_

@@ -44,7 +44,9 @@ class PerceptronTree(ScoredClassifier):
         Rows within this many spreads of a hyperplane count for less in its twoing score. Try 0.05
         to 0.3.
     pruning_fraction : float, default=0.1
-        The share of rows that is held out to prune by cost-complexity. At 0 the leaves are pure.
+        The share of rows that is held out to prune by cost-complexity. At 0, or if that makes
+        fewer than five rows, the leaves are pure. Whole-number weights count as copies of a row,
+        which may fall on both sides.
     n_restarts : int, default=10
         The searches at each node: one from the best split on a single feature, and the others from
         random hyperplanes. At 0 every split is on a single feature, until it is refitted.
@@ -56,9 +58,8 @@ class PerceptronTree(ScoredClassifier):
 
     Attributes
     ----------
-    n_nodes_, n_leaves_, depth_ : int
-        The first counts the hyperplanes.
-    node_margins_ : array of shape (n_nodes_,)
+    n_hyperplanes_, n_leaves_, depth_ : int
+    node_margins_ : array of shape (n_hyperplanes_,)
         The distance from each hyperplane to the nearest training row that reaches it.
 
     Examples
@@ -114,7 +115,7 @@ class PerceptronTree(ScoredClassifier):
             refit=bool(self.refit),
         ).train(points, data, self._means(progress))
         self._scorer, self.node_margins_ = tree, node_margins(tree, points)
-        self.n_nodes_, self.n_leaves_ = len(tree.biases), len(tree.counts)
+        self.n_hyperplanes_, self.n_leaves_ = len(tree.biases), len(tree.counts)
         self.depth_ = int(depths(tree.children).max(initial=0))
         return warnings_of(shortfalls)
 
@@ -135,7 +136,7 @@ class PerceptronTree(ScoredClassifier):
         return np.where(right, 1, -1) * self._scorer.clearances(rows)
 
     def export_text(self, feature_names: Sequence[str] | None = None, *, max_terms: int = 6) -> str:
-        """Return the tree as nested conditions, each with its `max_terms` largest terms."""
+        """Return the tree as nested conditions, rounded, with the `max_terms` largest terms."""
         check_is_fitted(self)
         names = getattr(self, "feature_names_in_", [f"x{k}" for k in range(self.n_features_in_)])
         outline = outline_of(self._plain(), list(names if feature_names is None else feature_names))

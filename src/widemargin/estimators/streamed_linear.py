@@ -40,8 +40,6 @@ def learn_linear_in_pieces(
         intercept_scaling=objective.constant,
         progress=progress,
     )
-    solution = fit.solution
-    model._scorer, model.n_iter_ = fit.scorer, solution.rounds
-    model.objective_ = float(solution.objectives.sum())
-    model.duality_gap_ = float(solution.objectives @ solution.gaps)
+    model._scorer, model.n_iter_ = fit.scorer, fit.solution.rounds
+    model.objective_, model.duality_gap_ = fit.objective, fit.gap
     return [] if fit.shortfall is None else [ConvergenceWarning(fit.shortfall)]

@@ -50,7 +50,7 @@ def _vote(arrays: Arrays, classes: int, width: int) -> Vote:
         array_in(arrays, "features", np.int32, None),
     )
     starts, nodes = array_in(arrays, "starts", np.int32, len(votes) + 1), len(features)
-    sizes = np.diff(np.asarray(starts, np.int64))
+    sizes = starts[1:].astype(np.int64) - starts[:-1]
     require(starts[0] == 0 and starts[-1] == nodes > 0 and (sizes > 0).all(), "its trees overlap")
     require(((features >= 0) & (features < width)).all(), "a tree has an unknown feature")
     require(0 < np.abs(votes).sum() < 1 + 1e-9, "its votes are out of range")

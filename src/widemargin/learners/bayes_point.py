@@ -7,12 +7,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from widemargin.data.arrays import Indices, Matrix
+from widemargin.data.arrays import Floats, Indices, Matrix
 from widemargin.kernels.kernel import Kernel
 from widemargin.learners.classifier import LabelledRows
 from widemargin.learners.means import OUT_OF_TIME, Means
 from widemargin.learners.perceptron import Lesson, Run
 from widemargin.models.expansion import Expansion
+
+_ROOM_FOR_COPIES = 10_000
 
 
 class Centre(NamedTuple):
@@ -37,19 +39,26 @@ class BayesPoint:
     def train(self, points: Matrix, data: LabelledRows, means: Means) -> Centre:
         """Return the centre of perceptrons that each saw the rows in another order."""
         rng, count = np.random.default_rng(means.seed), len(data.labels)
-        orders = np.array([rng.permutation(count) for _ in range(self.members)])
-        ridge = np.minimum(self.softness / np.maximum(data.full_weights, 1e-100), 1e100)
-        lesson = Lesson(self.kernel, self.epochs, bias=self.bias)
-        runs = lesson.run(points, data.labels, len(data.names), orders, means, ridge=ridge)
+        copies = _copies(data.full_weights)
+        owners = np.repeat(np.arange(count), copies)
+        orders = np.array([rng.permutation(len(owners)) for _ in range(self.members)])
+        ridge = np.minimum(self.softness * copies / np.maximum(data.full_weights, 1e-100), 1e100)
+        runs = Lesson(self.kernel, self.epochs, bias=self.bias).run(
+            points if len(owners) == count else points[owners],
+            data.labels[owners],
+            len(data.names),
+            orders,
+            means,
+            ridge=ridge[owners],
+        )
+        runs = [run._replace(rows=owners[run.rows]) for run in runs]
         # Weights of norm 0 have no direction, and only rows that contradict each other give them.
         sizes = [run.squared_norm**-0.5 if run.squared_norm > 0 else 0.0 for run in runs]
         coefficients = np.zeros((runs[0].changes.shape[1], count))
         for run, size in zip(runs, sizes, strict=True):
             coefficients += run.coefficients(count, size / len(runs))
-        used, biases = (
-            np.flatnonzero(coefficients.any(axis=0)),
-            self.bias * coefficients.sum(axis=1),
-        )
+        used = np.flatnonzero(coefficients.any(axis=0))
+        biases = self.bias * coefficients.sum(axis=1)
         scorer = Expansion.dense(self.kernel, points[used], coefficients[:, used], biases)
         return Centre(scorer, used, runs, self._shortfalls(runs, means))
 
@@ -63,3 +72,13 @@ class BayesPoint:
             "passes, so they are not in version space. Scale the features, or raise softness or "
             "max_iter.",
         )
+
+
+def _copies(weights: Floats) -> Indices:
+    """Return how often to show each row in a pass.
+
+    A perceptron stops as soon as it has every row right, however narrowly. So a heavy row pulls the
+    mean its way only if it is shown more often.
+    """
+    unit = max(weights.sum() / max(2 * len(weights), _ROOM_FOR_COPIES), 1)
+    return np.maximum(np.round(weights / unit), 1).astype(np.intp)

@@ -9,13 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from widemargin.bounds.linear import perceptron_mistakes
-from widemargin.data.arrays import (
-    Floats,
-    Indices,
-    Matrix,
-    squared_norms,
-    stacked,
-)
+from widemargin.data.arrays import Floats, Indices, Matrix, squared_norms, stacked
 from widemargin.kernels.kernel import Kernel
 from widemargin.learners.means import Means
 from widemargin.models.expansion import Expansion
@@ -23,6 +17,8 @@ from widemargin.models.hyperplane import Hyperplane
 from widemargin.models.outputs import from_classes, output_count
 from widemargin.native import _core
 from widemargin.native.arrays import as_comparable_points, contiguous
+
+_MOST_EPOCHS = 2**31
 
 
 class Run(NamedTuple):
@@ -75,7 +71,7 @@ class Lesson:
             ridge,
             float(self.bias),
             self.margin,
-            min(self.epochs, 2**31),
+            min(self.epochs, _MOST_EPOCHS),
             means.seconds,
             means.threads,
             means.progress,
@@ -126,7 +122,9 @@ class Perceptron:
             self.scorer(averaged=False).scores(points, means.threads) if self.shown else None
         )
         (run,) = lesson.run(points, labels, classes, order[None], means, head_start=head_start)
-        shown, used, vectors = run.epochs * count, np.unique(run.rows), self.vectors
+        # The passes after a clean one would change nothing, but they do count in the mean.
+        shown = count * (min(lesson.epochs, _MOST_EPOCHS) if run.converged else run.epochs)
+        used, vectors = np.unique(run.rows), self.vectors
         if self.kernel is not None:
             vectors = stacked(vectors, points[used])
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from widemargin.data.arrays import Dense, Floats, Indices, Mask, Matrix, as_dense
+from widemargin.data.arrays import Dense, Floats, Indices, Matrix, as_dense
 from widemargin.errors import InputError
 from widemargin.learners.classifier import LabelledRows
 from widemargin.learners.means import OUT_OF_TIME, Means
@@ -17,6 +17,8 @@ from widemargin.native.arrays import as_points, contiguous
 from widemargin.solvers.widest import widest_separator
 
 _MOST_CELLS = 1 << 28
+_MOST_COPIES = 10**9  # NumPy draws from no more
+_FEWEST_JUDGES = 5  # fewer would tie most subtrees, and a tie goes to the smallest
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,15 +44,17 @@ class TreeGrowth:
             )
         cells, rng = as_dense(points), np.random.default_rng(means.seed)
         held = _held_out(data, self.pruning_share, rng)
-        rest, judges = np.flatnonzero(~held), np.flatnonzero(held)
-        tree, whole = self._grow(cells[rest], data.take(rest), means.part(0, 0.9))
+        rest, judges = np.flatnonzero(held < 1), np.flatnonzero(held)
+        growers = replace(data, weights=data.weights * (1 - held)).take(rest)
+        tree, whole = self._grow(cells[rest], growers, means.part(0, 0.9))
         if len(judges):
-            counts = _counts(tree, cells[judges], data.take(judges))
+            judging = replace(data, weights=data.weights * held).take(judges)
+            counts = _counts(tree, cells[judges], judging)
             tree = pruned(tree, counts, negligible=counts.sum() / len(judges) / 100)
         tree = replace(tree, counts=_counts(tree, cells, data))
-        return (refitted(tree, cells, means.part(0.9, 0.1)) if self.refit else tree), (
-            OUT_OF_TIME,
-        ) * (not whole)
+        if self.refit:
+            tree = refitted(tree, cells, means.part(0.9, 0.1))
+        return tree, (OUT_OF_TIME,) * (not whole)
 
     def _grow(self, points: Dense, data: LabelledRows, means: Means) -> tuple[Tree, bool]:
         weights, biases, links, whole = _core.oblique_tree(
@@ -68,9 +72,8 @@ class TreeGrowth:
             means.threads,
             means.progress,
         )
-        children = np.where(links < 0, 0 - np.cumsum(links < 0, dtype=np.int32), links).reshape(
-            -1, 2
-        )
+        leaves = np.negative(np.cumsum(links < 0, dtype=np.int32))
+        children = np.where(links < 0, leaves, links).reshape(-1, 2)
         empty = np.zeros((len(biases) + 1, len(data.names)))
         tree = Tree(weights.reshape(-1, points.shape[1]), biases, children, empty)
         return replace(tree, counts=_counts(tree, points, data)), whole
@@ -106,9 +109,17 @@ def _counts(tree: Tree, points: Dense, data: LabelledRows) -> Floats:
     )
 
 
-def _held_out(data: LabelledRows, share: float, rng: np.random.Generator) -> Mask:
-    """Return about this share of each class's rows, but never all of them."""
-    held = np.zeros(len(data.labels), bool)
+def _held_out(data: LabelledRows, share: float, rng: np.random.Generator) -> Floats:
+    """Return how much of each row to hold out: about this share of each class, but never all.
+
+    Whole weights are copies, and are drawn one by one. If all the copies of a row left together,
+    the tree would learn nothing of the very rows that judge it.
+    """
+    are_copies = (data.weights % 1 == 0).all() and data.weights.sum() < _MOST_COPIES
+    copies = data.weights.astype(np.int64) if are_copies else np.ones(len(data.labels), np.int64)
+    drawn = np.zeros(len(copies))
     for rows in data.members:
-        held[rng.permutation(rows)[: min(round(share * len(rows)), max(len(rows) - 1, 0))]] = True
-    return held
+        if total := int(copies[rows].sum()):
+            wanted = min(round(share * total), total - 1)
+            drawn[rows] = rng.multivariate_hypergeometric(copies[rows], wanted)
+    return drawn / np.maximum(copies, 1) if drawn.sum() >= _FEWEST_JUDGES else np.zeros(len(drawn))

@@ -36,9 +36,14 @@ class StreamedFit(Generic[_Scorer]):
     solution: StreamedSolution
 
     @property
+    def objective(self) -> float:
+        """The sum of the outputs' objectives, which is infinite before a pass over all the rows."""
+        return float(self.solution.objectives.sum())
+
+    @property
     def gap(self) -> float:
-        """The largest duality gap of any output, as a share of its objective."""
-        return float(self.solution.gaps.max())
+        """The most by which that can exceed the least."""
+        return float(self.solution.objectives @ self.solution.gaps)
 
     @property
     def shortfall(self) -> str | None:
@@ -51,7 +56,7 @@ class StreamedFit(Generic[_Scorer]):
             Stop.STALLED: ("at the limit of float64", "Scale the features, lower C or raise tol."),
         }[self.solution.stop]
         if np.isfinite(self.solution.objectives).all():
-            state = f"That leaves a duality gap of {self.gap:.3g} of the objective."
+            state = f"That leaves a duality gap of {self.solution.gaps.max():.3g} of the objective."
         else:
             state = "The model is that of a sample of the rows."
         return f"Solver terminated early ({cause}).  {advice} {state}"

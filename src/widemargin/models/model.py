@@ -105,7 +105,7 @@ class Model:
         if self.calibration is None:
             raise InputError(
                 "This model gives no probabilities. They need a classifier that had time to fit "
-                "them or, from Python, one fitted with probability=True."
+                "them or, from Python, an SVC fitted with probability=True."
             )
         return self.calibration.probabilities(self.pairs_of(scores))
 

@@ -127,6 +127,12 @@ def outline_of(model: Model, names: Sequence[str] | None = None) -> Outline | No
     return Outline(model.scorer, titles, model.classes, offsets, scaler.spreads)
 
 
+def with_whole_counts(settings: dict[str, float]) -> dict[str, float]:
+    """Return the settings as an estimator would take them."""
+    counts = ("max_depth", "landmarks")
+    return {name: int(value) if name in counts else value for name, value in settings.items()}
+
+
 def _kernel(model: Model) -> Kernel | None:
     if isinstance(model.scorer, Expansion):
         return model.scorer.kernel
@@ -135,7 +141,7 @@ def _kernel(model: Model) -> Kernel | None:
 
 def _parameters(dossier: Dossier) -> dict[str, float]:
     if dossier.history is not None:
-        return dossier.history.settings
+        return with_whole_counts(dossier.history.settings)
     if (kernel := _kernel(dossier.model)) is None:
         return {}
     return {name: getattr(kernel, name) for name in KERNELS.get(kernel.name, KERNELS["rbf"])[1]}

@@ -33,16 +33,19 @@ class Outline:
         """Return the parts of a node's test, the largest term first and with a weight of 1."""
         order, weights = self._terms(node), self.tree.weights[node] / self.spreads
         unit = float(weights[order[0]])
+        terms = np.append(weights * self.offsets, -self.tree.biases[node]) / unit
+        level = terms.sum() if abs(terms.sum()) > _NEGLIGIBLE else 0
+        # Where the rows lie many spreads from 0, the first digits say nothing.
+        spread = np.broadcast_to(self.spreads, weights.shape)[order[0]]
+        more = min(int(np.log10(max(np.abs(terms).max() / spread, 1))), 11)
         parts = [self.features[order[0]]]
         for feature in order[1 : max(most_terms, 1)].tolist():
-            size = f"{abs(weights[feature] / unit):.3g}"
+            size = f"{abs(weights[feature] / unit):.{3 + more}g}"
             sign = "+" if weights[feature] / unit > 0 else "-"
             parts.append(f"{sign} {f'{size}·' * (size != '1')}{self.features[feature]}")
         if len(order) > len(parts):
             parts.append(f"+ {len(order) - len(parts)} more")
-        terms = np.append(weights * self.offsets, -self.tree.biases[node]) / unit
-        level = terms.sum() if abs(terms.sum()) > _NEGLIGIBLE else 0
-        return [*parts, f"> {level:.4g}"]
+        return [*parts, f"> {level:.{4 + more}g}"]
 
     def verdict(self, leaf: int) -> tuple[str, str]:
         """Return a leaf's class, and how many of its training rows have it."""

@@ -107,10 +107,10 @@ def read_numbers(cells: Cells, spelling: Spelling, unit: str = "") -> Reading:
             strays[rest] = distinct.where(lambda cell: not is_gap_among_numbers(cell, spelling))
             strays &= np.isnan(values)
             doubt = doubt or _mixed_units(cells, distinct.spellings, values)
-    strays |= np.abs(values) > LARGEST_VALUE
     for gap in spelling.gaps:
-        if gap[-1:].isdigit() and PLAIN_NUMBER.fullmatch(gap):
+        if gap in ("inf", "-inf") or (gap[-1:].isdigit() and PLAIN_NUMBER.fullmatch(gap)):
             values[values == float(gap)] = np.nan
+    strays |= np.abs(values) > LARGEST_VALUE
     values[strays] = np.nan
     return Reading(values, strays, doubt)
 

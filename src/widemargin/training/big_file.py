@@ -16,7 +16,7 @@ from widemargin.progress import Progress
 from widemargin.tables.table import Table
 from widemargin.tables.target import Target, is_labelled, read_target
 from widemargin.training import intake
-from widemargin.training.prepare import Prepared
+from widemargin.training.prepare import Prepared, Wishes, prepare
 
 Reader: TypeAlias = Callable[[Progress | None], Iterable[Table]]
 
@@ -48,8 +48,16 @@ def _lowest(held: list[tuple[Table, Floats]], room: int) -> tuple[Table, Floats]
     return Table.joined([table for table, _ in held]).take(kept).compacted(), keys[kept]
 
 
-def with_rest(prepared: Prepared, read: Reader, total: int, cautions: list[str]) -> Prepared:
+def prepare_sample(
+    sample: intake.Rows, read: Reader, total: int, wishes: Wishes, seed: int, cautions: list[str]
+) -> Prepared:
     """Return the prepared sample, with a way to read all the file's rows but its sealed ones."""
+    scope, own = f" (Seen in a sample of {len(sample):,} of the {total:,} rows.)", list[str]()
+    try:
+        prepared = prepare(sample, wishes, seed, own)
+    except InputError as error:
+        raise InputError(f"{error}{scope}") from None
+    cautions += [caution + scope for caution in own]
     schema, sealed = prepared.inputs, prepared.data.lines[prepared.sealed]
     assert isinstance(schema, Schema)
     assert schema.target is not None
@@ -64,6 +72,8 @@ def with_rest(prepared: Prepared, read: Reader, total: int, cautions: list[str])
             seen += len(piece)
             labelled = is_labelled(piece.cells(place), schema.spelling)
             unlabelled += int((~labelled).sum())
+            if seen == total:
+                intake.leave_out_totals(piece, labelled, cautions)
             if (kept := np.flatnonzero(labelled & ~np.isin(piece.lines, sealed))).size:
                 piece = piece.take(kept)
                 labels = read_target(piece.cells(place), schema.spelling, target)
@@ -72,6 +82,6 @@ def with_rest(prepared: Prepared, read: Reader, total: int, cautions: list[str])
         if seen != total:
             raise InputError("The file changed while it was being read.")
         if unlabelled:
-            cautions.append(f"In the whole file, {unlabelled:,} rows with no label were left out.")
+            cautions.append(f"In the whole file, the rows with no label number {unlabelled:,}.")
 
     return replace(prepared, rest=rest)

@@ -12,6 +12,7 @@ import numpy as np
 from widemargin.cluster.connection import current_client
 from widemargin.cluster.crew import map_shared
 from widemargin.cluster.seat import Seat
+from widemargin.data.arrays import Floats, Indices
 from widemargin.errors import InputError
 from widemargin.learners.means import Means
 from widemargin.models.learner_names import LearnerName
@@ -32,17 +33,13 @@ class Entry(NamedTuple):
 
     learner: LearnerName
     tuning: Tuning
-    errors: int = 0
+    error: float = math.inf  # the share of the held-out rows that it got wrong
+    standard_error: float = 0.0
     rows: int = 0
     parts: str = ""
     size: int = 0  # in bytes
     seconds: float = 0.0
     trouble: str = ""  # why it has no result, or a poor one
-
-    @property
-    def error(self) -> float:
-        """The share of the held-out rows that it got wrong."""
-        return self.errors / self.rows if self.rows else math.inf
 
 
 class _Contest(NamedTuple):
@@ -75,6 +72,7 @@ def _enter(contest: _Contest, name: LearnerName, seat: Seat) -> Entry:
     splits = sample.splits(FOLDS, np.random.default_rng([contest.seed, 4]))
     splits = splits[: math.ceil(FOLDS * _JUDGED_ROWS / len(sample))]
     entry = Entry(name, Tuning({}, ()), trouble="The rows are too few to cross-validate.")
+    wrong = np.full(len(sample), np.nan)
     try:
         tuning = learner.tune(
             sample.at_most(learner.tuning_rows, means.seed), means.within(contest.seconds / 2)
@@ -85,14 +83,13 @@ def _enter(contest: _Contest, name: LearnerName, seat: Seat) -> Entry:
                 part, tuning.settings, means.within(contest.seconds / 2 / len(splits))
             )
             seconds = time.perf_counter() - began
-            wrong = (
-                trained.model(sample).winners(sample.points[held], means.threads)
-                != sample.data.labels[held]
-            )
+            said = trained.model(sample).winners(sample.points[held], means.threads)
+            wrong[held] = said != sample.data.labels[held]
             entry = Entry(
                 name,
                 tuning,
-                entry.errors + int(wrong.sum()),
+                float(np.nanmean(wrong)),
+                _standard_error(wrong, sample.groups),
                 entry.rows + len(held),
                 size_of(trained.scorer, name),
                 sum(array.nbytes for array in trained.scorer.arrays().values()),
@@ -102,3 +99,14 @@ def _enter(contest: _Contest, name: LearnerName, seat: Seat) -> Entry:
     except InputError as error:
         return Entry(name, entry.tuning, trouble=str(error))
     return entry
+
+
+def _standard_error(wrong: Floats, groups: Indices | None) -> float:
+    """Return that of the mean, where NaN is a row not judged. Rows of a group may err together."""
+    judged = np.flatnonzero(~np.isnan(wrong))
+    # As if one more row were wrong and one more right, so that a clean sheet leaves some doubt.
+    rate = (wrong[judged].sum() + 1) / (len(judged) + 2)
+    if groups is None:
+        return math.sqrt(rate * (1 - rate) / len(judged))
+    surprises = np.bincount(groups[judged], wrong[judged] - rate)
+    return math.sqrt(max(surprises @ surprises / len(judged), rate * (1 - rate)) / len(judged))

@@ -8,6 +8,7 @@ from typing import TypeAlias
 
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from widemargin.data.arrays import Indices, Matrix
 from widemargin.data.dataset import Dataset
@@ -23,7 +24,8 @@ from widemargin.tables.target import Target, is_labelled, read_target
 
 Rows: TypeAlias = Table | IndexedRows
 
-_TOTAL = re.compile(r"(?:(?:grand |sub ?)?totals?|sum|average|avg|mean|median|count):?")
+_TOTAL = re.compile(r"(?:(?:grand |sub ?)?totals?|sum):?")
+_SUMMARY = re.compile(r"(?:average|avg|mean|median|count):?")  # past column 1, likelier a category
 
 
 def expected_names(inputs: Inputs) -> frozenset[str]:
@@ -88,10 +90,19 @@ def with_labels_only(rows: Rows, place: int, spelling: Spelling, cautions: list[
             f"{at} {rows.lines[first]}: rows with no label were left out, {(~kept).sum():,} in all."
             + f" If {spelt!r} is a class, use --not-missing." * bool(spelt)
         )
-    if (totals := _rows_of_totals(rows.cells(0))) and kept[-totals:].any():
-        kept[-totals:] = False
-        cautions.append(f"{at} {rows.lines[-totals]}: the totals from here on were left out.")
+    if len(rows) > 1:
+        leave_out_totals(rows, kept, cautions)
     return rows if kept.all() else rows.take(np.flatnonzero(kept))
+
+
+def leave_out_totals(rows: Table, kept: NDArray[np.bool_], cautions: list[str]) -> None:
+    """Clear `kept` for any totals at the end of the rows, and say so once."""
+    if (totals := _rows_of_totals(rows)) and kept[-totals:].any():
+        kept[-totals:] = False
+        place = f"{rows.source}, {rows.row_word} {rows.lines[-totals]}"
+        caution = f"{place}: the totals from here on were left out."
+        if not any(said.startswith(caution) for said in cautions):
+            cautions.append(caution)
 
 
 def group_codes(rows: Rows, name: str | None, spelling: Spelling) -> Indices | None:
@@ -138,12 +149,17 @@ def _target_place(schema: Schema, table: Table) -> int:
     raise InputError(f"{table.source} has no column of labels. Name it with --target.")
 
 
-def _rows_of_totals(first: Cells) -> int:
-    """Count the last rows that begin with a word like Total, which no other row begins with."""
+def _rows_of_totals(rows: Table) -> int:
+    """Count the last rows that hold a word like Total, which no other row has in that column."""
+    columns = [rows.cells(place) for place in range(len(rows.names))]
+    texts = [cells for cells in columns if cells.series.dtype == pl.String]
+
+    def says_total(cells: Cells, row: int) -> bool:
+        key = key_of(word := cells.series[row] or "")
+        is_such = _TOTAL.fullmatch(key) or (cells is columns[0] and _SUMMARY.fullmatch(key))
+        return bool(is_such) and (cells.text == word).sum() == 1
+
     count = 0
-    while first.series.dtype == pl.String and count < len(first.series) - 1:
-        word = first.text[-1 - count]
-        if not _TOTAL.fullmatch(key_of(word)) or (first.text == word).sum() > 1:
-            break
+    while count < len(rows) and any(says_total(cells, -1 - count) for cells in texts):
         count += 1
     return count

@@ -9,9 +9,11 @@ import numpy as np
 
 from widemargin.certificates import assumptions
 from widemargin.certificates.dossier import Dossier
+from widemargin.certificates.estimate import Estimate
 from widemargin.certificates.request import Request
 from widemargin.certificates.seal import explaining_the_seal
 from widemargin.data.arrays import Indices
+from widemargin.data.dataset import Dataset
 from widemargin.data.row_hashes import hash_rows
 from widemargin.errors import ParameterError
 from widemargin.learners.means import Means
@@ -74,11 +76,8 @@ def learn_classes(
     tuning: Tuning | None = None,
 ) -> Learnt:
     """Tune the learner unless that is done, fit it, and calibrate it if there is time."""
-    learner, sample, (deadline, time_left) = (
-        LEARNERS[route.learner],
-        unsealed.sample(),
-        deadlines(time_limit),
-    )
+    learner, sample = LEARNERS[route.learner], unsealed.sample()
+    deadline, time_left = deadlines(time_limit)
     sample = sample.at_most(route.most_rows or len(sample), means.seed)
     share, sampled = 0.0, ""
     if tuning is None:
@@ -91,20 +90,13 @@ def learn_classes(
     tuning = tuning._replace(settings=tuning.settings | route.settings)
     means = means.part(share, 1 - share).within(time_left())
     trained = learner.fit(sample, tuning.settings, means.part(0, 0.5))
-    calibration = (
-        learner.calibrate(sample, tuning.settings, means.part(0.5, 0.5))
-        if means.seconds > 0
-        else None
-    )
-    remarks = [route.remark, sampled, trained.remark]
-    return Learnt(
-        route.learner,
-        trained,
-        tuning,
-        len(sample),
-        remarks,
-        calibration if means.seconds > 0 else None,
-    )
+    remarks = [route.remark, sampled * bool(tuning.attempts), trained.remark]
+    learnt = Learnt(route.learner, trained, tuning, len(sample), remarks)
+    if means.seconds > 0:
+        calibration = learner.calibrate(sample, tuning.settings, means.part(0.5, 0.5))
+        if means.seconds > 0:  # or else its fits were cut short
+            return learnt._replace(calibration=calibration)
+    return learnt._replace(remarks=[*remarks, "There was no time left to fit probabilities."])
 
 
 def _learn_quantity(
@@ -172,6 +164,8 @@ def certified(
             Dossier(model, history=history, provenance=provenance), sealed, request, means.threads
         )
     if (certificate := dossier.certificate) is None:
+        assert dossier.estimate is not None
+        cautions += _if_useless(dossier.estimate, prepared.data.take(prepared.work))
         return dossier
     repeats = assumptions.repeated_rows(hash_rows(sealed.features), model.known_rows)
     certificate = replace(
@@ -181,3 +175,14 @@ def certified(
         cautions=tuple(repeats) if sealed.groups is None else (),
     )
     return replace(dossier, certificate=certificate)
+
+
+def _if_useless(estimate: Estimate, work: Dataset) -> list[str]:
+    """Return a warning if the mean would do much better. One wild target is the usual cause."""
+    if not estimate.root_mean_squared_error > 1.1 * estimate.spread > 0:
+        return []
+    row = int(np.abs(work.labels - np.median(work.labels)).argmax())
+    return [
+        "The model does worse than always giving the mean. Look for totals or slips among the "
+        f"targets: the farthest out is {work.labels[row]:g}, on line {work.lines[row]}."
+    ]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import tempfile
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
@@ -68,12 +69,12 @@ def _spooled(
     pieces: Iterable[Dataset], scaler: Scaler, classes: tuple[str, ...], cautions: list[str]
 ) -> tuple[Dense, NDArray[Any]]:
     """Write the scaled rows to a file that has no name, and so is gone once it is unmapped."""
-    answers, strangers, limit = [], 0, np.finfo(np.float32).max
+    answers, strangers, limit = [], Counter[str](), np.finfo(np.float32).max
     with tempfile.TemporaryFile(buffering=0) as file:
         for piece in pieces:
             own = _answers(piece, classes)
             known = np.flatnonzero(own >= 0) if classes else np.arange(len(own))
-            strangers += len(own) - len(known)
+            strangers.update(np.delete(piece.labels, known).tolist())
             answers.append(own[known])
             cells = as_dense(scaler.transform(piece.features[known])).clip(-limit, limit)
             try:
@@ -86,8 +87,10 @@ def _spooled(
         shape = (sum(map(len, answers)), len(scaler.columns))
         points = np.asarray(np.memmap(file, np.float32, "r", shape=shape))
     if strangers:
+        names = ", ".join(repr(name) for name, _ in strangers.most_common(5))
         cautions.append(
-            f"{strangers:,} rows were left out, since their classes are too rare to be in the "
-            "sample that the columns were surveyed on. The model never predicts those classes."
+            "Some classes are too rare to be in the sample that the columns were surveyed on, so "
+            f"the model never predicts them: {names}{', ...' * (len(strangers) > 5)}. Their rows "
+            f"were left out, {strangers.total():,} in all."
         )
     return points, np.concatenate(answers)

@@ -51,7 +51,7 @@ def _expressible(model: Model) -> Expansion:
     obstacles = {
         f"the {kernel} kernel": kernel not in KERNELS,
         "a threshold for a miss rate, for abstention or for label sets": model.rule is not None,
-        "any decision but the plain vote": model.decision != "vote"
+        "a model that decides other than by a vote of pairs of classes": model.decision != "vote"
         and not (is_binary and model.decision == "largest"),
         "a term that pulls towards several classes": model.decision == "vote"
         and len(model.classes) > 2
