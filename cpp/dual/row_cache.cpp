@@ -116,11 +116,11 @@ void RowCache<T>::square_block(Indices points, T* out, std::size_t stride) {
   ++clock_;
   std::vector<std::size_t> stored, fresh;
   std::vector<Index> fresh_points;
+  std::vector<Index> places;
+  for (const Index point : points) places.push_back(place_of_point_[point]);
   for (std::size_t r = 0; r < points.size(); ++r) {
     if (const T* const values = find(points[r])) {
-      for (std::size_t c = 0; c < points.size(); ++c) {
-        out[r * stride + c] = values[place_of_point_[points[c]]];
-      }
+      for (std::size_t c = 0; c < points.size(); ++c) out[r * stride + c] = values[places[c]];
       stored.push_back(r);
     } else {
       fresh.push_back(r);

@@ -22,7 +22,10 @@ template <class T>
 class ComputedMatrix final : public KernelMatrix<T> {
  public:
   ComputedMatrix(const Kernel& kernel, const Points& points, Team& team)
-      : points_(points), recipe_(kernel, points), team_(team), desks_(team.size()) {
+      : points_(points),
+        recipe_(kernel, points, Purpose::kTraining),
+        team_(team),
+        desks_(team.size()) {
     this->epsilon = recipe_.epsilon;
     this->cycles = recipe_.cycles;
     // The floats are the one packed copy. Doubles are converted as they are needed, if at all.
@@ -125,14 +128,17 @@ class ComputedMatrix final : public KernelMatrix<T> {
 
   // Packs as many of `lanes` as belong together.
   std::span<const Panel<T>> pack(Indices lanes) const {
-    Desk& desk = own_desk();
-    std::size_t count = 0, bytes = 0;
-    for (; count * kLanes<T> < lanes.size() && count < kMostPanels && bytes < kMostPanelBytes;
-         bytes += desk.panels[count++].bytes()) {
-      desk.panels[count].pack(fetch(slice(lanes, count * kLanes<T>, kLanes<T>)), points_,
-                              recipe_.formula.metric, desk.map);
-    }
-    return {desk.panels, count};
+    const double values = kLanes<T> * points_.mean_length();
+    const double lines = std::clamp<double>(values, 1, points_.features + 1);
+    const double bytes = sizeof(T) * lines * (recipe_.only_value != 0 ? kTallyWords : kLanes<T>);
+    const std::size_t count = std::min({divide_up(lanes.size(), kLanes<T>), kMostPanels,
+                                        static_cast<std::size_t>(1 + kMostPanelBytes / bytes)});
+    Panel<T>* const panels = own_desk().panels;
+    team_.share(count, count * values * (points_.sparse() ? 15 : 2), [&](std::size_t k) {
+      panels[k].pack(fetch(slice(lanes, k * kLanes<T>, kLanes<T>)), points_, recipe_,
+                     own_desk().map);
+    });
+    return {panels, count};
   }
 
   template <class Work>

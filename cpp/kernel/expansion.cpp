@@ -32,7 +32,10 @@ template <class T>
 class Evaluator {
  public:
   Evaluator(const Expansion& model, const Points& queries, Team& team)
-      : model_(model), queries_(queries), recipe_(model.kernel, model.vectors), team_(team) {
+      : model_(model),
+        queries_(queries),
+        recipe_(model.kernel, model.vectors, Purpose::kPrediction),
+        team_(team) {
     vectors_.load_all(model.vectors, recipe_, team);
     index_coefficients();
   }
@@ -103,7 +106,7 @@ class Evaluator {
 
   Outputs evaluate(Indices chosen, Desk& desk) const {
     desk.rows.load(queries_, recipe_, chosen);
-    desk.panel.pack(desk.rows.rows(), queries_, recipe_.formula.metric, desk.map);
+    desk.panel.pack(desk.rows.rows(), queries_, recipe_, desk.map);
     for (std::size_t lane = 0; lane < chosen.size(); ++lane) {
       desk.scales[lane] = recipe_.scale(desk.rows.rows()[lane].norm) + 1 / kLargestSingleScale;
     }
@@ -141,14 +144,14 @@ class Evaluator {
 // the threads share its vectors instead.
 std::vector<double> evaluate_lone(const Expansion& model, const Points& queries, Indices chosen,
                                   Team& team) {
-  const Recipe<double> recipe(model.kernel, model.vectors);
+  const Recipe<double> recipe(model.kernel, model.vectors, Purpose::kPrediction);
   const TypedOps<double>& simd = ops_for<double>();
   RowBatch<double> vectors, query;
   vectors.load_all(model.vectors, recipe, team);
   query.load(queries, recipe, chosen);
   Panel<double> panel;
   LineMap map;
-  panel.pack(query.rows(), queries, recipe.formula.metric, map);
+  panel.pack(query.rows(), queries, recipe, map);
   std::vector<double> values(model.vectors.count);
   panel.with_view(map, [&](const PanelView<double>& view) {
     const double cycles = kPad<double> * recipe.cycles * values.size();

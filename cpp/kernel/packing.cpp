@@ -1,29 +1,17 @@
 #include "kernel/packing.h"
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
 #include <numeric>
 
 namespace widemargin {
 namespace {
 
-template <class T, class Term>
-double sum_terms(const T* values, std::size_t length, Term term) {
-  double sums[8] = {};  // independent chains, so that the compiler may use vectors
-  std::size_t k = 0;
-  for (; k + 8 <= length; k += 8) {
-    for (std::size_t chain = 0; chain < 8; ++chain) sums[chain] += term(values[k + chain]);
-  }
-  for (; k < length; ++k) sums[0] += term(values[k]);
-  return std::accumulate(sums, sums + 8, 0.0);
-}
-
 template <class T>
 T norm_of(const Row<T>& row, const Recipe<T>& recipe) {
-  if (!recipe.needs_norms) return 0;
-  return static_cast<T>(
-      recipe.absolute_norm ? sum_terms(row.values, row.length, [](double x) { return std::abs(x); })
-                           : sum_terms(row.values, row.length, [](double x) { return x * x; }));
+  return recipe.needs_norms ? static_cast<T>(norm(row.values, row.length, recipe.absolute_norm))
+                            : 0;
 }
 
 template <class T, class Source>
@@ -88,12 +76,18 @@ void RowBatch<T>::load_all(const Points& points, const Recipe<T>& recipe, Team& 
 }
 
 template <class T>
-void Panel<T>::pack(std::span<const Row<T>> rows, const Points& shape, Metric metric,
+void Panel<T>::pack(std::span<const Row<T>> rows, const Points& shape, const Recipe<T>& recipe,
                     LineMap& map) {
   lanes_ = static_cast<int>(rows.size());
   features_ = shape.features;
   for (int lane = 0; lane < kLanes<T>; ++lane) norms_[lane] = lane < lanes_ ? rows[lane].norm : 0;
   if (shape.sparse()) {
+    const Metric metric = recipe.formula.metric;
+    const T unit = static_cast<T>(recipe.only_value * recipe.stretch);
+    const auto has_only_units = [&](const Row<T>& row) {
+      return std::count(row.values, row.values + row.length, unit) == row.length;
+    };
+    unit_ = unit != 0 && std::ranges::all_of(rows, has_only_units) ? unit : 0;
     pack_sparse(rows, metric == Metric::kSquared || metric == Metric::kAbsolute, map);
   } else {
     pack_dense(rows);
@@ -128,16 +122,34 @@ void Panel<T>::pack_sparse(std::span<const Row<T>> rows, bool sorted, LineMap& m
   }
   if (sorted) std::ranges::sort(columns_);
   depth_ = static_cast<Index>(columns_.size());
+  enter_lines(map);
+  unit_ != 0 ? tally(rows, map) : spread(rows, map);
+  erase_lines(map);
+}
+
+template <class T>
+void Panel<T>::tally(std::span<const Row<T>> rows, const LineMap& map) {
+  static_assert(std::endian::native == std::endian::little);
+  const std::size_t words = columns_.size() * kTallyWords;
+  auto* const bytes = reinterpret_cast<unsigned char*>(values_.reserve(words));
+  std::fill_n(bytes, 4 * words, 0);
+  for (std::size_t lane = 0; lane < rows.size(); ++lane) {
+    unsigned char* const own = bytes + 4 * (lane % kTallyWords) + lane / kTallyWords;
+    for (const Index column : Indices(rows[lane].columns, rows[lane].length))
+      own[std::size_t{4} * kTallyWords * map[column]] = 1;
+  }
+}
+
+template <class T>
+void Panel<T>::spread(std::span<const Row<T>> rows, const LineMap& map) {
   T* const values = values_.reserve(columns_.size() * kLanes<T>);
   std::fill_n(values, columns_.size() * kLanes<T>, T{0});
-  enter_lines(map);
   for (std::size_t lane = 0; lane < rows.size(); ++lane) {
     for (Index entry = 0; entry < rows[lane].length; ++entry) {
       const std::size_t line = map[rows[lane].columns[entry]];
       values[line * kLanes<T> + lane] = rows[lane].values[entry];
     }
   }
-  erase_lines(map);
 }
 
 template <class T>

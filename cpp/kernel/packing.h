@@ -34,22 +34,24 @@ using LineMap = std::vector<Index>;
 template <class T>
 class Panel {
  public:
-  void pack(std::span<const Row<T>> rows, const Points& shape, Metric metric, LineMap& map);
-
-  std::size_t bytes() const { return std::size_t{256} * depth_; }
+  void pack(std::span<const Row<T>> rows, const Points& shape, const Recipe<T>& recipe,
+            LineMap& map);
 
   // Calls use(view), lending the panel `map` for the duration.
   template <class Use>
   void with_view(LineMap& map, Use use) const {
-    if (columns_.empty()) return use(PanelView<T>{values_.data(), norms_, lanes_, depth_, {}, {}});
+    if (columns_.empty())
+      return use(PanelView<T>{values_.data(), norms_, lanes_, depth_, {}, {}, 0});
     enter_lines(map);
-    use(PanelView<T>{values_.data(), norms_, lanes_, depth_, map.data(), columns_.data()});
+    use(PanelView<T>{values_.data(), norms_, lanes_, depth_, map.data(), columns_.data(), unit_});
     erase_lines(map);
   }
 
  private:
   void pack_dense(std::span<const Row<T>> rows);
   void pack_sparse(std::span<const Row<T>> rows, bool sorted, LineMap& map);
+  void tally(std::span<const Row<T>> rows, const LineMap& map);
+  void spread(std::span<const Row<T>> rows, const LineMap& map);
   void enter_lines(LineMap& map) const;
   void erase_lines(LineMap& map) const;
 
@@ -59,6 +61,7 @@ class Panel {
   std::size_t features_ = 0;
   Index depth_ = 0;
   int lanes_ = 0;
+  T unit_ = 0;  // as in PanelView
 };
 
 }  // namespace widemargin

@@ -13,11 +13,12 @@ constexpr std::size_t kSampleRows = 128;
 
 // From this width on, |a|² + |b|² - 2ab halves the arithmetic of a squared distance.
 constexpr std::size_t kWideFeatures = 8;
+constexpr std::size_t kWideInDoubles = 64;
 
 // That form cancels: these are the largest norms, in units of the kernel's width, at which it is
-// used. The first applies to a sample of the rows in floats, the second to every row in doubles.
-constexpr double kTameSampledNorm = 30;
-constexpr double kTameLargestNorm = 1e3;
+// used. In floats only a sample of dense rows is checked, and in doubles every row.
+constexpr double kTameDenseNorm = 30;
+constexpr double kTameSparseNorm = 1e3;
 
 struct Spread {
   std::vector<double> mean;
@@ -44,17 +45,24 @@ Spread sample_spread(const Points& points) {
   return spread;
 }
 
-double largest_norm(const Points& points, bool absolute) {
-  double largest = 0;
+bool are_all_within(const Points& points, bool absolute, double largest_norm) {
   for (std::size_t i = 0; i < points.count; ++i) {
-    double norm = 0;
-    points.with_row(i, [&](const auto* row) {
-      for (const double x : std::span(row, points.length(i)))
-        norm += absolute ? std::abs(x) : x * x;
-    });
-    largest = std::max(largest, norm);
+    const auto norm_of = [&](const auto* row) { return norm(row, points.length(i), absolute); };
+    if (!(points.with_row(i, norm_of) < largest_norm)) return false;
   }
-  return largest;
+  return true;
+}
+
+// The one value that short sparse rows hold, or 0.
+double only_value_of(const Points& points) {
+  if (!points.sparse() || points.count == 0 || points.start(points.count) == 0) return 0;
+  for (std::size_t i = 0; i < points.count; ++i) {
+    if (points.length(i) > kLongestTally) return 0;
+  }
+  return points.with_row(0, [&](const auto* all) -> double {
+    const auto* const end = all + points.start(points.count);
+    return std::all_of(all, end, [&](auto x) { return x == *all; }) ? *all : 0;
+  });
 }
 
 template <class T>
@@ -71,7 +79,8 @@ void plan_product_kernel(Recipe<T>& recipe, const Kernel& kernel) {
 }
 
 template <class T>
-void plan_distance_kernel(Recipe<T>& recipe, const Kernel& kernel, const Points& points) {
+void plan_distance_kernel(Recipe<T>& recipe, const Kernel& kernel, const Points& points,
+                          Purpose purpose) {
   const bool absolute = recipe.absolute_norm = kernel.kind == KernelKind::kLaplacian;
   double gain = kernel.gamma * std::numbers::log2e;
   bool from_norms = points.sparse();
@@ -79,14 +88,18 @@ void plan_distance_kernel(Recipe<T>& recipe, const Kernel& kernel, const Points&
     if (!points.sparse()) {
       Spread spread = sample_spread(points);
       recipe.origin = std::move(spread.mean);
-      from_norms = !absolute && points.features >= kWideFeatures &&
-                   gain * spread.farthest < kTameSampledNorm;
+      from_norms =
+          !absolute && points.features >= kWideFeatures && gain * spread.farthest < kTameDenseNorm;
     }
     recipe.stretch = absolute ? gain : std::sqrt(gain);
     gain = 1;
   } else {
     // Differences of the caller's own numbers are exact however far they lie from the origin.
-    from_norms = from_norms && gain * largest_norm(points, absolute) < kTameLargestNorm;
+    if (points.sparse()) {
+      from_norms = are_all_within(points, absolute, kTameSparseNorm / gain);
+    } else if (purpose == Purpose::kTraining && !absolute && points.features >= kWideInDoubles) {
+      from_norms = are_all_within(points, absolute, kTameDenseNorm / gain);
+    }
     recipe.needs_norms = from_norms;
   }
   const Metric metric = from_norms ? (absolute ? Metric::kOverlap : Metric::kProduct)
@@ -98,14 +111,17 @@ void plan_distance_kernel(Recipe<T>& recipe, const Kernel& kernel, const Points&
 }  // namespace
 
 template <class T>
-Recipe<T>::Recipe(const Kernel& kernel, const Points& points) {
+Recipe<T>::Recipe(const Kernel& kernel, const Points& points, Purpose purpose) {
   const double length = points.mean_length();
   epsilon = std::numeric_limits<T>::epsilon() / 2 * (8 + 2 * std::sqrt(length));
   cycles = (length * (points.sparse() ? 1 : 0.5) + 6) / kPad<T>;
   if (kernel.kind == KernelKind::kRbf || kernel.kind == KernelKind::kLaplacian) {
-    plan_distance_kernel(*this, kernel, points);
+    plan_distance_kernel(*this, kernel, points, purpose);
   } else {
     plan_product_kernel(*this, kernel);
+  }
+  if (sizeof(T) == sizeof(float) && formula.metric == Metric::kProduct && origin.empty()) {
+    only_value = only_value_of(points);
   }
 }
 

@@ -1,6 +1,8 @@
 // How one kernel is computed on one set of points in one precision, and how wrong that can be.
 #pragma once
 
+#include <cmath>
+#include <numeric>
 #include <vector>
 
 #include "kernel/points.h"
@@ -8,10 +10,13 @@
 
 namespace widemargin {
 
+// Training can repay more passes over the points than a prediction of one row can.
+enum class Purpose { kTraining, kPrediction };
+
 template <class T>
 struct Recipe {
   // The choices depend on `points` alone, never on the rows that they are compared with.
-  Recipe(const Kernel& kernel, const Points& points);
+  Recipe(const Kernel& kernel, const Points& points, Purpose purpose);
 
   // The error model: a computed K(a, b), once weighted and summed, is off by at most
   // epsilon * scale(a) * scale(b) per unit of weight. Rounding errors are taken to grow with the
@@ -25,8 +30,24 @@ struct Recipe {
   double stretch = 1;
   bool absolute_norm = false;  // a row's norm is the sum of |x|, not of x²
   bool needs_norms = true;
-  double cycles;  // the rough cost of one kernel value
+  double only_value = 0;  // if the points can be tallied; see ops.h
+  double cycles;          // the rough cost of one kernel value
 };
+
+// The sum of |x|, or else of x².
+template <class T>
+double norm(const T* values, std::size_t length, bool absolute) {
+  const auto sum = [&](auto term) {
+    double sums[8] = {};  // independent chains, so that the compiler may use vectors
+    std::size_t k = 0;
+    for (; k + 8 <= length; k += 8) {
+      for (std::size_t chain = 0; chain < 8; ++chain) sums[chain] += term(values[k + chain]);
+    }
+    for (; k < length; ++k) sums[0] += term(values[k]);
+    return std::accumulate(sums, sums + 8, 0.0);
+  };
+  return absolute ? sum([](double x) { return std::abs(x); }) : sum([](double x) { return x * x; });
+}
 
 // The largest scale at which floats neither overflow nor lose all meaning.
 inline constexpr double kLargestSingleScale = 1e6;

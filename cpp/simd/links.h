@@ -19,12 +19,22 @@ WM_INLINE Vec<float> exp2_near_zero(Vec<float> x) {
   return mul_add(value, x, splat(1.0f));
 }
 
+// The same for 0 <= x <= 1, with a relative error of 9.2e-8.
+WM_INLINE Vec<float> exp2_below_one(Vec<float> x) {
+  Vec<float> value = splat(0.0018671396f);
+  value = mul_add(value, x, splat(0.00901701022f));
+  value = mul_add(value, x, splat(0.0557999276f));
+  value = mul_add(value, x, splat(0.240164444f));
+  value = mul_add(value, x, splat(0.693151295f));
+  return mul_add(value, x, splat(1.0f));
+}
+
 template <int Order>
 constexpr double kTaylorTerm = kTaylorTerm<Order - 1> * kLn2 / Order;
 template <>
 constexpr double kTaylorTerm<0> = 1;
 
-// The same by Taylor's series to order 12, whose remainder is below 2.4e-16.
+// 2^x for |x| <= 1/2 by Taylor's series to order 12, whose remainder is below 2.4e-16.
 template <int Order = 0>
 WM_INLINE Vec<double> exp2_near_zero(Vec<double> x) {
   if constexpr (Order == 12) {
@@ -54,6 +64,21 @@ WM_INLINE Vec<T> decay(const Formula<T>& formula, Vec<T> distance) {
   return half_to_the<T>(sizeof(T) == 4 ? distance : distance * formula.gain);
 }
 
+// The same for the distance `norms` - 2 `product`, which rounding may have made negative.
+template <class T>
+WM_INLINE Vec<T> decay_from_norms(const Formula<T>& formula, Vec<T> product, Vec<T> norms) {
+#ifdef __AVX512DQ__
+  // The hottest code of most fits. These instructions do in two steps what takes five above.
+  if constexpr (sizeof(T) == 4) {
+    const Vec<T> raw = mul_add(product, splat<T>(2), -norms);
+    const Vec<T> power = lesser(greater(raw, splat<T>(-80)), Vec<T>{});
+    const Vec<T> fraction = _mm512_reduce_ps(power, _MM_FROUND_TO_NEG_INF | _MM_FROUND_NO_EXC);
+    return _mm512_scalef_ps(exp2_below_one(fraction), power);
+  }
+#endif
+  return decay(formula, greater(mul_add(product, splat<T>(-2), norms), Vec<T>{}));
+}
+
 template <class T>
 WM_INLINE Vec<T> tanh_of(Vec<T> x) {
   const Vec<T> small = half_to_the<T>(magnitude(x) * static_cast<T>(2 / kLn2));
@@ -78,7 +103,7 @@ WM_INLINE Vec<T> apply_link(const Formula<T>& formula, Vec<T> sum, Vec<T> both_n
   } else if constexpr (kLink == Link::kDecay) {
     return decay(formula, sum);
   } else if constexpr (kLink == Link::kDecayFromNorms) {
-    return decay(formula, greater(mul_add(sum, splat<T>(-2), both_norms), Vec<T>{}));
+    return decay_from_norms(formula, sum, both_norms);
   } else {
     const Vec<T> affine = mul_add(sum, splat(formula.gain), splat(formula.offset));
     return kLink == Link::kTanh ? tanh_of<T>(affine) : power_of<T>(affine, formula.degree);

@@ -15,6 +15,8 @@ constexpr int kDenseRows = 6;
 constexpr int kDenseVectors = kRegisters / 8;
 constexpr int kSparseVectors = kVectorBytes == 64 ? 4 : 8;
 
+constexpr Index kFeaturesWorthFetching = 96;
+
 template <Metric kMetric, class V>
 WM_INLINE V add_term(V sum, V a, V b) {
   if constexpr (kMetric == Metric::kProduct) {
@@ -39,7 +41,7 @@ void dense_sums(const Row<T>* rows, int count, const PanelView<T>& panel, int la
       WM_UNROLL for (int v = 0; v < kVectors; ++v) sum[r][v] = Vec<T>{};
     }
     const T* line = panel.values + lane;
-    for (std::ptrdiff_t feature = 0; feature < panel.depth; ++feature, line += kLanes<T>) {
+    const auto add_feature = [&](std::ptrdiff_t feature) WM_INLINE_LAMBDA {
       Vec<T> lanes[kVectors];
       WM_UNROLL for (int v = 0; v < kVectors; ++v) lanes[v] = load(line + v * kWidth<T>);
       WM_UNROLL for (int r = 0; r < kDenseRows; ++r) {
@@ -48,7 +50,19 @@ void dense_sums(const Row<T>* rows, int count, const PanelView<T>& panel, int la
           sum[r][v] = add_term<kMetric>(sum[r][v], value, lanes[v]);
         }
       }
+      line += kLanes<T>;
+    };
+    std::ptrdiff_t feature = 0;
+    // Long rows come from far memory, in stretches too short for the processor to foresee.
+    if (panel.depth >= kFeaturesWorthFetching && first + 2 * kDenseRows <= count) {
+      while (feature + kPad<T> <= panel.depth) {
+        WM_UNROLL for (int r = 0; r < kDenseRows; ++r) {
+          __builtin_prefetch(rows[first + kDenseRows + r].values + feature, 0, 2);
+        }
+        _Pragma("GCC unroll 1") for (int k = 0; k < kPad<T>; ++k) add_feature(feature++);
+      }
     }
+    for (; feature < panel.depth; ++feature) add_feature(feature);
     WM_UNROLL for (int r = 0; r < kDenseRows; ++r) {
       WM_UNROLL for (int v = 0; v < kVectors; ++v) {
         store(sums + (first + r) * kLanes<T> + lane + v * kWidth<T>, sum[r][v]);
@@ -119,6 +133,33 @@ void sparse_sums(const Row<T>* rows, int count, const PanelView<T>& panel, int l
   }
 }
 
+// The products with a panel of tallies, for all its lanes.
+inline void tallied_sums(const Row<float>* rows, int count, const PanelView<float>& panel,
+                         float* sums) {
+  constexpr int kVectors = kTallyWords / kWidth<float>;
+  const float square = panel.unit * panel.unit;
+  const float* const lines = panel.values;
+  const Index* const line_of_column = panel.line_of_column;
+  for (int r = 0; r < count; ++r, sums += kLanes<float>) {
+    Bits<float> tally[kVectors] = {};
+    const Index* const columns = rows[r].columns;
+    for (std::ptrdiff_t entry = 0; entry < rows[r].length; ++entry) {
+      const float* const line =
+          lines + std::ptrdiff_t{kTallyWords} * line_of_column[columns[entry]];
+      WM_UNROLL for (int v = 0; v < kVectors; ++v) {
+        tally[v] += (Bits<float>)load(line + v * kWidth<float>);
+      }
+    }
+    WM_UNROLL for (int byte = 0; byte < 4; ++byte) {
+      WM_UNROLL for (int v = 0; v < kVectors; ++v) {
+        const auto shared = (Vec<std::int32_t>)(tally[v] >> 8 * byte & 255);
+        store(sums + byte * kTallyWords + v * kWidth<float>,
+              __builtin_convertvector(shared, Vec<float>) * square);
+      }
+    }
+  }
+}
+
 // Covers the lanes from `lane` to `end` with the widest tiles that fit.
 template <Metric kMetric, bool kSparse, int kVectors, class T>
 void tiled_sums(const Row<T>* rows, int count, const PanelView<T>& panel, int lane, int end,
@@ -151,6 +192,9 @@ void sums_of(const Row<T>* rows, int count, const PanelView<T>& panel, int lanes
 template <class T>
 void feature_sums(Metric metric, const Row<T>* rows, int count, const PanelView<T>& panel,
                   int lanes, T* sums) {
+  if constexpr (sizeof(T) == 4) {
+    if (panel.unit != 0) return tallied_sums(rows, count, panel, sums);
+  }
   switch (metric) {
     case Metric::kProduct:
       return sums_of<Metric::kProduct>(rows, count, panel, lanes, sums);

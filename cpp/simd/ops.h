@@ -61,7 +61,14 @@ struct PanelView {
   Index depth;
   const Index* line_of_column;  // null if dense
   const Index* column_of_line;  // ascending from line 1 for the metrics of differences
+  T unit;                       // if not 0, the one value of the rows and of the panel; see below
 };
+
+// Where all values are equal, as in one-hot data, a product only counts the shared columns. Four
+// counts then fit in a float's room. A line of such a panel is kTallyWords words, and word w has
+// lane w in its lowest byte, lane w + kTallyWords in the next, and so on.
+inline constexpr int kTallyWords = kLanes<float> / 4;
+inline constexpr std::size_t kLongestTally = 255;
 
 // A small dual problem with its matrix in memory; see dual/problem.h for the meaning.
 template <class T>

@@ -218,3 +218,19 @@ def test_sparse_rows_that_repeat_are_merged_and_near_repeats_are_not(machine):
     model = machine(gamma=0.5, tol=1e-5).fit(stays_sparse(X), y)
 
     assert kkt_violation(model, stays_sparse(X), y) <= 1e-5
+
+
+@pytest.mark.parametrize("kernel", ["rbf", "poly"])
+@pytest.mark.parametrize("longest", [255, 256])  # the most shared columns that a byte can count
+@pytest.mark.parametrize("value", [1, -0.3])
+def test_indicator_rows_reach_the_optimum_and_predict_any_rows(kernel, longest, value):
+    rng = np.random.default_rng(0)
+    cells = rng.random((700, 900)) < 0.02
+    cells[:9] = np.arange(900) < longest
+    X, y = sp.csr_array(value * cells), cells[:, :450].sum(axis=1) > cells[:, 450:].sum(axis=1)
+    fresh = sp.vstack([X[:150], 2 * X[150:160], X[160:300]], format="csr")
+
+    model = SVC(kernel=kernel, gamma=0.01, coef0=1).fit(X, y)
+
+    assert kkt_violation(model, X, y) <= model.tol
+    assert_array_equal(model.predict(fresh), model.decision_function(fresh) >= 0)

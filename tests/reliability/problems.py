@@ -46,8 +46,10 @@ def draw_problem(seed):
     else:
         y *= dice.pick(1, 1, 1e-3, 1e3)
     weights[np.unique(y, return_index=True)[1][:3]] = 1  # no class is left without weight
-    X = X * dice.pick(*SCALES)
-    return Problem(model, dice.pick(np.asarray, np.float32, sp.csr_array)(X), y, weights)
+    scale, layout = dice.pick(*SCALES), dice.pick(np.asarray, np.float32, sp.csr_array)
+    if layout is sp.csr_array and hasattr(model, "kernel") and dice.one_in(3):
+        X = 1.0 * (X > 0)  # indicators have a path of their own
+    return Problem(model, layout(X * scale), y, weights)
 
 
 def _points(dice, rows):

@@ -52,6 +52,8 @@ def workloads():
         "cached": (wm.SVC(cache_size=0.5), wide),
         "sparse rbf": (wm.SVC(), sparse),
         "repeated rows": (wm.SVC(), (sparse[0][repeats], sparse[1][repeats])),
+        "indicators": (wm.SVC(), ((sparse[0] > 1.5) * 0.7, sparse[1])),
+        "many classes": (wm.SVC(C=10), _rows(181, 11, 9)),
         "sparse laplacian": (wm.SVC(kernel="laplacian"), sparse),
         "laplacian": (wm.NuSVC(kernel="laplacian"), single),
         "sigmoid": (wm.SVC(kernel="sigmoid", gamma=0.01), tall),
