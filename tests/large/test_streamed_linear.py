@@ -61,7 +61,7 @@ def test_the_gap_bounds_the_distance_from_liblinears_optimum(loss, penalty, feat
     reached = objective(fit.scorer.weights[0], fit.scorer.intercepts[0], X, y, loss, penalty)
     assert fit.shortfall is None
     assert fit.solution.objectives[0] == pytest.approx(reached, rel=1e-10)
-    assert 1 - least / reached - 1e-12 <= fit.gap <= tol
+    assert 1 - least / reached - 1e-12 <= fit.gap / fit.objective <= tol
 
 
 @pytest.mark.parametrize("scaling", [0.0, 3.0])

@@ -44,7 +44,7 @@ def test_column_generation_reaches_the_optimum_of_the_whole_programme(kernel, C)
     objective = np.abs(used).sum() + C * weights @ np.maximum(1 - signs * scores, 0)
     assert_allclose(model.decision_function(X), scores, atol=1e-8)
     assert_allclose(
-        [objective, model.objective_[0]], whole_primal(terms, signs, C * weights), rtol=1e-5
+        [objective, model.objective_], whole_primal(terms, signs, C * weights), rtol=1e-5
     )
     assert model.duality_gap_ < 1e-5 * model.objective_
     assert (used != 0).all()

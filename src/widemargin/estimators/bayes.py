@@ -32,7 +32,8 @@ class BayesPointMachine(ScoredClassifier):
         As for `SVC`.
     softness : float, default=1.0
         Added to each training row's kernel value with itself, so that noisy rows can be wrong. It
-        acts like 1/C. At 0 the boundary is hard, and the data must be separable.
+        acts like 1/C. At 0 the boundary is hard, and the data must be separable. The perceptrons
+        also demand a margin of this much, up to 1.
     n_estimators : int, default=20
         The number of perceptrons.
     fit_intercept : bool, default=True
@@ -40,7 +41,8 @@ class BayesPointMachine(ScoredClassifier):
     max_iter : int, default=1000
         The most passes for each perceptron.
     class_weight, random_state, verbose, n_jobs
-        As for `SVC`. A row's weight counts as that many copies.
+        As for `SVC`. A row's weight counts as that many copies, scaled down to 10,000 in all, or
+        to twice the distinct rows if that is more. A class's weight divides its softness.
 
     Attributes
     ----------

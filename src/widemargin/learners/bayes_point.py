@@ -39,11 +39,17 @@ class BayesPoint:
     def train(self, points: Matrix, data: LabelledRows, means: Means) -> Centre:
         """Return the centre of perceptrons that each saw the rows in another order."""
         rng, count = np.random.default_rng(means.seed), len(data.labels)
-        copies = _copies(data.full_weights)
+        weights = _capped(data.weights)
+        # A perceptron stops as soon as it has every row right, however narrowly. So a heavy row
+        # pulls the mean its way only if it is shown more often.
+        copies = np.maximum(np.round(weights), 1).astype(np.intp)
         owners = np.repeat(np.arange(count), copies)
         orders = np.array([rng.permutation(len(owners)) for _ in range(self.members)])
-        ridge = np.minimum(self.softness * copies / np.maximum(data.full_weights, 1e-100), 1e100)
-        runs = Lesson(self.kernel, self.epochs, bias=self.bias).run(
+        each = weights * data.class_weights[data.labels] / copies
+        ridge = np.minimum(self.softness / np.maximum(each, 1e-100), 1e100)
+        # Without a margin, scores hover about 0 among mixed rows while their ridges do the work.
+        margin = min(self.softness, 1.0)
+        runs = Lesson(self.kernel, self.epochs, margin, self.bias).run(
             points if len(owners) == count else points[owners],
             data.labels[owners],
             len(data.names),
@@ -74,11 +80,6 @@ class BayesPoint:
         )
 
 
-def _copies(weights: Floats) -> Indices:
-    """Return how often to show each row in a pass.
-
-    A perceptron stops as soon as it has every row right, however narrowly. So a heavy row pulls the
-    mean its way only if it is shown more often.
-    """
-    unit = max(weights.sum() / max(2 * len(weights), _ROOM_FOR_COPIES), 1)
-    return np.maximum(np.round(weights / unit), 1).astype(np.intp)
+def _capped(weights: Floats) -> Floats:
+    """Return the weights, scaled down if so many copies would be slow."""
+    return weights / max(float(weights.sum()) / max(2 * len(weights), _ROOM_FOR_COPIES), 1)
