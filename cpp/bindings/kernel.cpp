@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <utility>
 
 #include "bindings/arguments.h"
 #include "dual/batch.h"
@@ -49,6 +50,23 @@ Problem to_problem(const ProblemArgument& argument, const Points& points, std::s
   return problem;
 }
 
+// Replaces one problem by those that lie end to end in it.
+void cut_apart(const std::vector<std::size_t>& ends, std::vector<Problem>& problems,
+               std::vector<Solution>& solutions) {
+  require(solutions.size() == 1 && ends.back() == problems[0].size(), "the ends do not fit");
+  const Problem whole = std::exchange(problems, {})[0];
+  const Solution room = std::exchange(solutions, {})[0];
+  std::size_t begin = 0;
+  for (const std::size_t end : ends) {
+    require(begin < end && end <= whole.size(), "the ends must ascend");
+    const auto part = [&](auto all) { return all.empty() ? all : all.subspan(begin, end - begin); };
+    problems.push_back({part(whole.rows), part(whole.linear), part(whole.lower), part(whole.upper),
+                        part(whole.start), part(whole.ridge), part(whole.groups)});
+    solutions.push_back({part(room.beta), part(room.gradient)});
+    begin = end;
+  }
+}
+
 Expansion to_expansion(const ExpansionArgument& argument, const Points& queries) {
   const auto& [kernel, vectors, coefficients, intercepts] = argument;
   const Expansion model{to_kernel(kernel, queries), to_points(vectors), to_points(coefficients),
@@ -68,6 +86,7 @@ Expansion to_expansion(const ExpansionArgument& argument, const Points& queries)
 std::vector<Report> solve_dual(const KernelArgument& kernel_argument,
                                const PointsArgument& points_argument,
                                const std::vector<ProblemArgument>& arguments,
+                               const std::vector<std::size_t>& ends,
                                const std::vector<double>& penalty_factors, double tolerance,
                                std::int64_t max_steps, double seconds, double cache_bytes,
                                bool shrinking, bool audit, int threads,
@@ -86,6 +105,7 @@ std::vector<Report> solve_dual(const KernelArgument& kernel_argument,
   for (const ProblemArgument& argument : arguments) {
     problems.push_back(to_problem(argument, points, 1 + penalty_factors.size(), solutions));
   }
+  if (!ends.empty()) cut_apart(ends, problems, solutions);
 
   std::vector<std::atomic<double>> progress(problems.size());
   const auto tell_progress = [&] {
@@ -131,9 +151,9 @@ void kernel_vote(const ExpansionArgument& argument, int classes, const PointsArg
 
 void bind_kernel(nb::module_& m) {
   m.def("solve_dual", solve_dual, exact("kernel"), exact("points"), exact("problems"),
-        nb::arg("penalty_factors"), nb::arg("tolerance"), nb::arg("max_steps"), nb::arg("seconds"),
-        nb::arg("cache_bytes"), nb::arg("shrinking"), nb::arg("audit"), nb::arg("threads"),
-        nb::arg("on_progress").none());
+        nb::arg("ends"), nb::arg("penalty_factors"), nb::arg("tolerance"), nb::arg("max_steps"),
+        nb::arg("seconds"), nb::arg("cache_bytes"), nb::arg("shrinking"), nb::arg("audit"),
+        nb::arg("threads"), nb::arg("on_progress").none());
   m.def("kernel_apply", kernel_apply, exact("expansion"), exact("rows"), nb::arg("threads"),
         exact("out"));
   m.def("kernel_vote", kernel_vote, exact("expansion"), nb::arg("classes"), exact("rows"),

@@ -7,8 +7,11 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
+from sklearn.base import clone
 
-from widemargin import SVC, SVR
+from widemargin import SVC, SVR, NotSeparableError
+from widemargin.learners import many_pairs
+from widemargin.learners.trainer import Trainer
 from widemargin.native import _core
 from widemargin.native.threads import thread_count
 
@@ -97,3 +100,28 @@ def test_the_requested_instruction_set_is_the_one_in_use():
     in_use, supported = _core.cpu_info()
 
     assert in_use == (os.environ.get("WIDEMARGIN_ISA") or supported[-1])
+
+
+@pytest.mark.parametrize("loss", ["hinge", "squared_hinge"])
+@pytest.mark.parametrize("batch", [300, 1 << 19])
+def test_pairs_in_bulk_are_the_pairs_one_by_one(loss, batch, monkeypatch):
+    rng = np.random.default_rng(0)
+    X, y, weights = rng.normal(size=(500, 4)), rng.integers(12, size=500), rng.random(500) + 0.1
+    model = SVC(loss=loss, class_weight={3: 2.5})
+    with monkeypatch.context() as patch:
+        patch.setattr(many_pairs, "BATCH_VARIABLES", batch)
+        patch.setattr(Trainer, "train_paths", None)
+        bulk = clone(model).fit(X, y, weights)
+
+    singly = model.set_params(max_iter=10**9).fit(X, y, weights)
+
+    for name in ("support_", "dual_coef_", "intercept_", "n_iter_"):
+        assert_array_equal(getattr(bulk, name), getattr(singly, name))
+
+
+def test_a_pair_in_bulk_that_has_no_optimum_is_still_named():
+    X, y = np.arange(20.0)[:, None], np.arange(20) // 2
+    X[9] = X[10]
+
+    with pytest.raises(NotSeparableError, match="classes 4 and 5"):
+        SVC(C=np.inf).fit(X, y)

@@ -14,12 +14,14 @@ import numpy as np
 
 from widemargin.data.arrays import Floats, Indices, Mask
 from widemargin.errors import InputError, WidemarginWarning
-from widemargin.learners.assembly import assemble
+from widemargin.learners.assembly import assemble, model_of
+from widemargin.learners.many_pairs import train_in_bulk
 from widemargin.learners.trainer import Machine, Task, Trainer
 from widemargin.learners.warm_start import WarmStart
 from widemargin.models.support import SupportModel
 from widemargin.progress import Progress
 from widemargin.solvers import formulations
+from widemargin.solvers.dual import DualProblem
 
 LossKind: TypeAlias = Literal["hinge", "squared_hinge", "nu"]
 
@@ -39,8 +41,12 @@ class Loss:
         if self.kind == "nu":
             problem = formulations.nu_hinge(pair.rows, pair.signs, weights, self.strength)
             return Task(problem, pair.subject, unit_margin=True)
+        return Task(self.with_cost(pair.rows, pair.signs, weights), pair.subject)
+
+    def with_cost(self, rows: Indices, signs: Floats, weights: Floats) -> DualProblem:
+        """Return the problem for either kind that has a C."""
         formulate = formulations.hinge if self.kind == "hinge" else formulations.squared_hinge
-        return Task(formulate(pair.rows, pair.signs, weights, self.strength), pair.subject)
+        return formulate(rows, signs, weights, self.strength)
 
 
 @dataclass(frozen=True, slots=True)
@@ -142,6 +148,14 @@ def train_classifier_path(
     require_two_classes(data)
     if loss.kind == "nu":
         _require_feasible_nu(data, loss.strength)
+    order = np.concatenate(data.members)
+    if loss.kind != "nu" and warm is None and not factors:
+
+        def formulate(rows: Indices, signs: Floats) -> DualProblem:
+            return loss.with_cost(rows, signs, data.full_weights[rows])
+
+        if (machines := train_in_bulk(trainer, data.members, formulate, progress)) is not None:
+            return [model_of(trainer, machines, order)]
     constants: dict[int, list[Machine]] = {}
 
     def tasks() -> Iterator[Task]:
@@ -154,8 +168,7 @@ def train_classifier_path(
 
     trained = iter(list(trainer.train_paths(tasks(), factors, data.pair_count, progress)))
     paths = [constants.get(index) or next(trained) for index in range(data.pair_count)]
-    order = np.concatenate(data.members)
-    return [assemble(trainer, machines, order) for machines in zip(*paths, strict=True)]
+    return [assemble(trainer, stage, order) for stage in zip(*paths, strict=True)]
 
 
 def balancing(sizes: Floats) -> Floats:

@@ -19,7 +19,7 @@ from widemargin.solvers.linear_route import solve_with_linear_kernel
 from widemargin.solvers.restart import with_penalty_scaled
 
 # Problems are written down and solved this many variables at a time, to bound their memory.
-_BATCH_VARIABLES = 1 << 19
+BATCH_VARIABLES = 1 << 19
 
 
 @dataclass(frozen=True, slots=True)
@@ -167,7 +167,7 @@ def _batches(tasks: Iterable[Task]) -> Iterator[list[Task]]:
     for task in tasks:
         batch.append(task)
         variables += len(task.problem.rows)
-        if variables >= _BATCH_VARIABLES:
+        if variables >= BATCH_VARIABLES:
             yield batch
             batch, variables = [], 0
     if batch:

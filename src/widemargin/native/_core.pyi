@@ -49,6 +49,7 @@ def solve_dual(
     kernel: Kernel,
     points: Points,
     problems: Sequence[Problem],
+    ends: Sequence[int],
     penalty_factors: Sequence[float],
     tolerance: float,
     max_steps: int,

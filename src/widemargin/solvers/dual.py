@@ -98,24 +98,58 @@ def solve(
     paths = [
         slice(spans[k].start, spans[k + stages - 1].stop) for k in range(0, len(spans), stages)
     ]
-    arguments: list[_core.Problem] = [
-        (
-            contiguous(p.rows, np.int32),
-            p.linear,
-            p.lower,
-            p.upper,
-            p.start,
-            p.ridge,
-            p.groups,
-            betas[span],
-            gradients[span],
-        )
-        for p, span in zip(problems, paths, strict=True)
+    arguments = [
+        _argument(problem, betas[span], gradients[span])
+        for problem, span in zip(problems, paths, strict=True)
     ]
-    reports = _core.solve_dual(
+    reports = _run(kernel, origin, points, arguments, [], penalty_factors, options, on_progress)
+    return [
+        Solution(betas[span], gradients[span], multipliers, violation, noise, steps, Stop(stop))
+        for span, (multipliers, violation, noise, steps, stop) in zip(spans, reports, strict=True)
+    ]
+
+
+def solve_joined(
+    kernel: Kernel,
+    points: Matrix,
+    joined: DualProblem,
+    ends: Indices,
+    options: SolverOptions,
+    on_progress: Callable[[float], None] | None,
+) -> tuple[Floats, Floats, Indices] | None:
+    """Solve the problems that lie end to end in `joined`, with no work in Python for each.
+
+    Return their β, and each one's multiplier and steps; or None if any of them stopped short.
+    """
+    beta, gradient = np.empty((2, len(joined.rows)))
+    whole = [_argument(joined, beta, gradient)]
+    reports = _run(kernel, None, points, whole, ends.tolist(), (), options, on_progress)
+    multipliers, _, _, steps, stops = zip(*reports, strict=True)
+    if set(stops) != {Stop.CONVERGED.value}:
+        return None
+    return beta, np.array([first for first, _ in multipliers]), np.array(steps)
+
+
+def _argument(problem: DualProblem, beta: Floats, gradient: Floats) -> _core.Problem:
+    p, rows = problem, contiguous(problem.rows, np.int32)
+    return rows, p.linear, p.lower, p.upper, p.start, p.ridge, p.groups, beta, gradient
+
+
+def _run(
+    kernel: Kernel,
+    origin: Floats | None,
+    points: Matrix,
+    problems: list[_core.Problem],
+    ends: list[int],
+    penalty_factors: Sequence[float],
+    options: SolverOptions,
+    on_progress: Callable[[float], None] | None,
+) -> list[_core.Report]:
+    return _core.solve_dual(
         (kernel.name, kernel.gamma, kernel.coef0, kernel.degree, origin),
         as_comparable_points(points)[0],
-        arguments,
+        problems,
+        ends=ends,
         penalty_factors=list(penalty_factors),
         tolerance=options.tol,
         max_steps=min(options.max_iter, 2**62),
@@ -126,7 +160,3 @@ def solve(
         threads=options.threads,
         on_progress=on_progress,
     )
-    return [
-        Solution(betas[span], gradients[span], multipliers, violation, noise, steps, Stop(stop))
-        for span, (multipliers, violation, noise, steps, stop) in zip(spans, reports, strict=True)
-    ]
