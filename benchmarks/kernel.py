@@ -2,8 +2,7 @@
 
     python benchmarks/kernel.py                  made-up problems, for every machine
     python benchmarks/kernel.py FILE ...         SVC on your own CSV or LIBSVM files, scaled
-    python benchmarks/kernel.py --public         SVC on eight public sets; redraws the manual's
-    chart
+    python benchmarks/kernel.py --public         SVC on eight public sets; redraws docs/speed.png
 
 Each side runs in a fresh process on an 80/20 split, and its time is the best of up to five runs.
 Memory is how far the process's peak rose above what it held before the first fit. The

@@ -65,13 +65,15 @@ def ringnorm_table(_: Path) -> None:
     """Print a row for each model, fitted in a process of its own."""
     gamma = 1 / (FEATURES * ringnorm(200_000, seed=0)[0].var())
     runs = [("LowRankSVC()", LowRankSVC(), rows) for rows in (2_000_000, 200_000)]
-    runs += [(f"LowRankSVC({m})", LowRankSVC(n_landmarks=m), 200_000) for m in (25, 50, 100)]
+    runs += [
+        (f"LowRankSVC(n_landmarks={m})", LowRankSVC(n_landmarks=m), 200_000) for m in (25, 50, 100)
+    ]
     for m in (25, 50, 100, 500):
         mapping = Nystroem(gamma=gamma, n_components=m, random_state=0)
         peer = make_pipeline(mapping, sklearn.svm.LinearSVC())
-        runs.append((f"Nystroem({m}) + LinearSVC", peer, 200_000))
+        runs.append((f"Nystroem(n_components={m}) + LinearSVC", peer, 200_000))
     print(f"The Bayes error is {bayes_error():.3%}.\n")
-    print("| Model (landmarks) | Rows | Fit, s | Peak MB | Error |\n|---|--:|--:|--:|--:|")
+    print("| Model | Rows | Fit, s | Peak MB | Error |\n|---|--:|--:|--:|--:|")
     for name, model, rows in runs:
         seconds, peak, error = in_fresh_process(on_ringnorm, model, rows)
         print(f"| {name} | {rows:,} | {seconds:.2f} | {peak:,.0f} | {error:.3%} |", flush=True)

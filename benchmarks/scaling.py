@@ -12,6 +12,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import sklearn.svm
 
 import widemargin
@@ -41,9 +42,10 @@ def hardware(workloads: dict[str, Workload]) -> None:
     )
     print("|---|--:|--:|--:|--:|")
     for name, workload in workloads.items():
-        usual, alone, narrow = (
-            seconds_with(workload, *how) for how in ((2, best), (1, best), (2, slower))
-        )
+        # The ratios are small beside a shared machine's drift, so the three take turns.
+        ways = ((2, best), (1, best), (2, slower))
+        turns = [[seconds_with(workload, *way) for way in ways] for _ in range(3)]
+        usual, alone, narrow = np.min(turns, axis=0)
         gains = [f"{one / two:.2f}x" for one, two in zip(alone, usual, strict=True)]
         shares = [f"{wide / slow:.0%}" for wide, slow in zip(usual, narrow, strict=True)]
         print(f"| {name} | {' | '.join(gains + shares)} |", flush=True)

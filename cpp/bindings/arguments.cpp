@@ -5,6 +5,23 @@
 #include <limits>
 
 namespace widemargin {
+namespace {
+
+// Columns may fail to rise only where a row begins. Counting such places needs no branch.
+bool has_sound_columns(const Points& points) {
+  const Indices columns(points.columns, points.start(points.count));
+  const auto width = static_cast<std::uint32_t>(points.features);
+  std::size_t strays = 0, drops = 0;
+  for (const Index column : columns) strays += static_cast<std::uint32_t>(column) >= width;
+  for (std::size_t k = 1; k < columns.size(); ++k) drops += columns[k] <= columns[k - 1];
+  for (std::size_t row = 1; row < points.count; ++row) {
+    const std::size_t first = points.start(row);
+    if (first > 0 && points.length(row) > 0) drops -= columns[first] <= columns[first - 1];
+  }
+  return strays == 0 && drops == 0;
+}
+
+}  // namespace
 
 Points to_points(const PointsArgument& argument) {
   const auto& [values, count, features, starts, columns] = argument;
@@ -23,13 +40,8 @@ Points to_points(const PointsArgument& argument) {
       "a sparse matrix has broken row pointers");
   points.starts = offsets.data();
   points.columns = view(columns).data();
-  for (std::size_t row = 0; row < count; ++row) {
-    const Indices used(points.columns + points.start(row), points.length(row));
-    require(
-        used.empty() || (used.front() >= 0 && static_cast<std::size_t>(used.back()) < features &&
-                         std::ranges::adjacent_find(used, std::greater_equal{}) == used.end()),
-        "a sparse matrix has column indices out of range or out of order");
-  }
+  require(has_sound_columns(points),
+          "a sparse matrix has column indices out of range or out of order");
   return points;
 }
 

@@ -152,15 +152,13 @@ std::vector<double> evaluate_lone(const Expansion& model, const Points& queries,
   Panel<double> panel;
   LineMap map;
   panel.pack(query.rows(), queries, recipe, map);
-  std::vector<double> values(model.vectors.count);
+  std::vector<double> values(round_up(model.vectors.count, kPad<double>));
   panel.with_view(map, [&](const PanelView<double>& view) {
     const double cycles = kPad<double> * recipe.cycles * values.size();
     team.share(divide_up(values.size(), kChunkVectors), cycles, [&](std::size_t chunk) {
       const auto rest = vectors.rows().subspan(chunk * kChunkVectors);
       const int count = static_cast<int>(std::min(kChunkVectors, rest.size()));
-      double block[kChunkVectors * kPad<double>];
-      simd.evaluate(recipe.formula, rest.data(), count, view, block, kPad<double>);
-      for (int k = 0; k < count; ++k) values[chunk * kChunkVectors + k] = block[k * kPad<double>];
+      simd.evaluate_lone(recipe.formula, rest.data(), count, view, &values[chunk * kChunkVectors]);
     });
   });
   const Points& coefficients = model.coefficients;

@@ -38,13 +38,17 @@ struct Recipe {
 template <class T>
 double norm(const T* values, std::size_t length, bool absolute) {
   const auto sum = [&](auto term) {
-    double sums[8] = {};  // independent chains, so that the compiler may use vectors
+    double total = 0;
     std::size_t k = 0;
-    for (; k + 8 <= length; k += 8) {
-      for (std::size_t chain = 0; chain < 8; ++chain) sums[chain] += term(values[k + chain]);
+    if (length >= 32) {
+      double sums[8] = {};  // independent chains, so that the compiler may use vectors
+      for (; k + 8 <= length; k += 8) {
+        for (std::size_t chain = 0; chain < 8; ++chain) sums[chain] += term(values[k + chain]);
+      }
+      total = std::accumulate(sums, sums + 8, 0.0);
     }
-    for (; k < length; ++k) sums[0] += term(values[k]);
-    return std::accumulate(sums, sums + 8, 0.0);
+    for (; k < length; ++k) total += term(values[k]);
+    return total;
   };
   return absolute ? sum([](double x) { return std::abs(x); }) : sum([](double x) { return x * x; });
 }

@@ -38,20 +38,50 @@ void sweep_with(const Formula<T> formula, const Row<T>* rows, int count, const P
   }
 }
 
+// Calls use(link), with the link as a constant of the compiler's.
+template <class Use>
+void with_link(Link link, Use use) {
+  switch (link) {
+    case Link::kIdentity:
+      return use(std::integral_constant<Link, Link::kIdentity>{});
+    case Link::kPower:
+      return use(std::integral_constant<Link, Link::kPower>{});
+    case Link::kTanh:
+      return use(std::integral_constant<Link, Link::kTanh>{});
+    case Link::kDecay:
+      return use(std::integral_constant<Link, Link::kDecay>{});
+    case Link::kDecayFromNorms:
+      return use(std::integral_constant<Link, Link::kDecayFromNorms>{});
+  }
+}
+
 template <class T, class Consume>
 void sweep(const Formula<T>& formula, const Row<T>* rows, int count, const PanelView<T>& panel,
            Consume consume) {
-  switch (formula.link) {
-    case Link::kIdentity:
-      return sweep_with<Link::kIdentity>(formula, rows, count, panel, consume);
-    case Link::kPower:
-      return sweep_with<Link::kPower>(formula, rows, count, panel, consume);
-    case Link::kTanh:
-      return sweep_with<Link::kTanh>(formula, rows, count, panel, consume);
-    case Link::kDecay:
-      return sweep_with<Link::kDecay>(formula, rows, count, panel, consume);
-    case Link::kDecayFromNorms:
-      return sweep_with<Link::kDecayFromNorms>(formula, rows, count, panel, consume);
+  with_link(formula.link, [&](auto link) {
+    sweep_with<decltype(link)::value>(formula, rows, count, panel, consume);
+  });
+}
+
+// The rows take the lanes of the link, which one point would leave idle.
+template <class T>
+void evaluate_lone(const Formula<T>& formula, const Row<T>* rows, int count,
+                   const PanelView<T>& panel, T* out) {
+  constexpr int kHeight = 2 * kStripRows;  // whole vectors, and whole tiles
+  alignas(64) T sums[kHeight * kLanes<T>], own[kHeight] = {}, norms[kHeight] = {};
+  for (int first = 0; first < count; first += kHeight) {
+    const int height = lesser(kHeight, count - first);
+    feature_sums(formula.metric, rows + first, height, panel, kPad<T>, sums);
+    for (int r = 0; r < height; ++r) {
+      own[r] = sums[r * kLanes<T>];
+      norms[r] = panel.norms[0] + rows[first + r].norm;
+    }
+    with_link(formula.link, [&](auto link) {
+      for (int r = 0; r < height; r += kWidth<T>) {
+        store(out + first + r,
+              apply_link<decltype(link)::value>(formula, load(own + r), load(norms + r)));
+      }
+    });
   }
 }
 
@@ -172,9 +202,9 @@ void rotate(double cosine, double sine, double* __restrict a, double* __restrict
 }
 
 template <class T>
-constexpr TypedOps<T> kTypedOps = {evaluate<T>,     weigh<T>,        fold<T>,      combine<T>,
-                                   combine_lone<T>, add_scaled<T>,   transpose<T>, largest_size<T>,
-                                   smo<T>,          row_products<T>, add_rows<T>};
+constexpr TypedOps<T> kTypedOps = {evaluate<T>,     evaluate_lone<T>, weigh<T>,        fold<T>,
+                                   combine<T>,      combine_lone<T>,  add_scaled<T>,   transpose<T>,
+                                   largest_size<T>, smo<T>,           row_products<T>, add_rows<T>};
 
 }  // namespace
 

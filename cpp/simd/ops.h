@@ -132,6 +132,9 @@ struct TypedOps {
   // out[r * stride + lane] = K(rows[r], lane), for the lanes rounded up to kPad.
   void (*evaluate)(const Formula<T>&, const Row<T>* rows, int count, const PanelView<T>&, T* out,
                    std::size_t stride);
+  // out[r] = K(rows[r], the panel's one point). `out` is written in whole vectors.
+  void (*evaluate_lone)(const Formula<T>&, const Row<T>* rows, int count, const PanelView<T>&,
+                        T* out);
   // Adds the sum over lanes of weights[lane] K(rows[r], lane), in kPad parts, to partial[r].
   void (*weigh)(const Formula<T>&, const Row<T>* rows, int count, const PanelView<T>&,
                 const T* weights, T* partial);

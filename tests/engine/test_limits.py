@@ -6,6 +6,7 @@ import subprocess
 import sys
 import textwrap
 import time
+from contextlib import nullcontext
 
 import numpy as np
 import pytest
@@ -14,6 +15,7 @@ from numpy.testing import assert_allclose
 from sklearn.exceptions import ConvergenceWarning
 
 from widemargin import SVC, NuSVR
+from widemargin.native import _core
 
 from oracle import expansions, kkt_violation
 from samples import MACHINES, PSD_KERNELS, blobs, scores
@@ -155,3 +157,16 @@ def test_very_wide_sparse_data_gives_the_model_of_its_used_columns(kernel, width
 
     assert sp.issparse(far.support_vectors_)
     assert_allclose(far.decision_function(wide[300:]), near.decision_function(narrow[300:]))
+
+
+def test_the_core_takes_exactly_the_sparse_rows_whose_columns_ascend_in_range():
+    rng = np.random.default_rng(0)
+    for _ in range(500):
+        starts = np.append(0, rng.integers(3, size=4).cumsum())
+        columns = rng.integers(-1, 9, starts[-1], dtype=np.int32)
+        rows = np.split(columns, starts[1:-1])
+        is_sound = all((np.diff([-1, *row, 8]) > 0).all() for row in rows)
+        points = (np.ones(len(columns)), 4, 8, starts, columns)
+
+        with nullcontext() if is_sound else pytest.raises(ValueError, match="out of order"):
+            _core.linear_scores(np.ones(8), np.zeros(1), points, 1, np.empty(4))

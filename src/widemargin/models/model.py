@@ -114,10 +114,10 @@ class Model:
     ) -> NDArray[_Number]:
         """Combine the scores a chunk at a time, since many classes have very many pairs."""
         points = self.points(features)
-        parts = [
-            combine(self.scorer.scores(points[chunk], threads))
-            for chunk in row_chunks(points.shape[0], len(self.classes) ** 2)
-        ]
+        chunks = list(row_chunks(points.shape[0], len(self.classes) ** 2))
+        if len(chunks) == 1:  # a slice of a sparse matrix is a copy
+            return combine(self.scorer.scores(points, threads))
+        parts = [combine(self.scorer.scores(points[chunk], threads)) for chunk in chunks]
         return np.concatenate(parts or [combine(np.zeros((0, self.scorer.outputs)))])
 
     def facts(self) -> dict[str, Any]:
