@@ -113,10 +113,8 @@ def microchoice(
         luck = _from_explanation("luck.microchoice", "choices", model, X, y, delta)
         choices = luck.bound.inputs.get("choices")
         return replace(luck, score=choices and math.fsum(map(math.log2, choices)))
-    errors, reasons = (
-        count_errors(model, *read_rows(model, X, y)),
-        learning_steps(steps) if choices is None else [],
-    )
+    errors = count_errors(model, *read_rows(model, X, y))
+    reasons = learning_steps(steps) if choices is None else []
     choices = _tree_choices(final) if choices is None else RULES["choices"].read("choices", choices)
     claim = Claim({"choices": choices, "errors": errors})
     bound = best_of(

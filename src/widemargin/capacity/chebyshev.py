@@ -37,11 +37,9 @@ def least_radius(vectors: Floats, p: float) -> float:
 def _centre_in_l1(vectors: Floats) -> Floats:
     """The variables are the centre, a size for each cell's difference from it, and the radius."""
     count, width = vectors.shape
-    repeat, cells, none = (
-        np.tile(np.eye(width), (count, 1)),
-        np.eye(vectors.size),
-        np.zeros((vectors.size, 1)),
-    )
+    repeat = np.tile(np.eye(width), (count, 1))
+    cells = np.eye(vectors.size)
+    none = np.zeros((vectors.size, 1))
     sums = [np.zeros((count, width)), np.kron(np.eye(count), np.ones(width)), -np.ones((count, 1))]
     rows = np.block([[repeat, -cells, none], [-repeat, -cells, none], sums])
     limits = np.concatenate([vectors.ravel(), -vectors.ravel(), np.zeros(count)])

@@ -122,8 +122,6 @@ def _signed_sums(points: Floats, most: int) -> Floats:
     # Each sum so far goes on with every count of this point that it can afford.
     for point in points:
         owners, counts = np.nonzero(spent[:, None] + np.abs(np.arange(-most, most + 1)) <= most)
-        sums, spent = (
-            sums[owners] + np.outer(counts - most, point),
-            spent[owners] + np.abs(counts - most),
-        )
+        sums = sums[owners] + np.outer(counts - most, point)
+        spent = spent[owners] + np.abs(counts - most)
     return sums

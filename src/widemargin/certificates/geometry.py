@@ -156,14 +156,10 @@ def certify_by_margins(
 
     The intercept is the weight of one more feature, which has a constant size.
     """
-    squared_norm, intercept = (
-        max(float(scorer.squared_norms(threads)[0]), 0),
-        float(scorer.intercepts[0]),
-    )
-    margins, diagonal = (
-        (2 * labels - 1) * scorer.scores(points, threads)[:, 0],
-        scorer.kernel.diagonal(points),
-    )
+    squared_norm = max(float(scorer.squared_norms(threads)[0]), 0)
+    intercept = float(scorer.intercepts[0])
+    margins = (2 * labels - 1) * scorer.scores(points, threads)[:, 0]
+    diagonal = scorer.kernel.diagonal(points)
 
     def limit(size: float) -> tuple[float, float, float, float]:
         norm = math.sqrt(squared_norm + (intercept / size) ** 2) or 1.0

@@ -34,10 +34,8 @@ def certify_holdout(
     else:
         errors, rows = int((observed.answers != observed.labels).sum()), len(observed.labels)
         quantity, evidence = "error", {"errors": errors, "rows": rows}
-        bound, per_class = (
-            binomial_upper_limit(errors, rows, delta=delta),
-            _class_bounds(observed, delta),
-        )
+        bound = binomial_upper_limit(errors, rows, delta=delta)
+        per_class = _class_bounds(observed, delta)
     majority = majority_error(observed.labels)
     if request.priors is not None:
         bound, evidence["priors"] = mixture_bound(per_class, request.priors)

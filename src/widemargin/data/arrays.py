@@ -182,10 +182,8 @@ def require_moderate(matrix: Matrix, name: str, columns: Sequence[str] | None = 
         if isinstance(matrix, np.ndarray):
             row, column = divmod(first, matrix.shape[1])
         else:
-            row, column = (
-                int(np.searchsorted(matrix.indptr, first, "right")) - 1,
-                matrix.indices[first],
-            )
+            row = int(np.searchsorted(matrix.indptr, first, "right")) - 1
+            column = matrix.indices[first]
         place = f"row {row}, column {column if columns is None else repr(str(columns[column]))}"
     if np.isnan(value):
         raise InputError(f"Input {name} contains NaN at {place}. Fill in or drop missing values.")

@@ -101,10 +101,8 @@ def certify_on_training_rows(
 ) -> Certificate:
     """Return the certificate of a model that meets the conditions and was fitted on these rows."""
     transformers, svm = unwrap(fitted)
-    points, positions = (
-        svm._read_rows(transformed(transformers, X)),
-        np.searchsorted(svm.classes_, labels),
-    )
+    points = svm._read_rows(transformed(transformers, X))
+    positions = np.searchsorted(svm.classes_, labels)
     model, threads = svm._model(), svm._threads()
     if method == "pac-bayes":
         certificate = certify_by_margins(points, positions, model.scorer, request, threads)

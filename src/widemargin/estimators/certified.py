@@ -307,10 +307,8 @@ class Certified(MetaEstimatorMixin, TransparentWrapper):  # type: ignore[misc]
         request: Request,
         fit_params: dict[str, Any],
     ) -> Certificate:
-        estimator, weighted = (
-            clone(self.estimator),
-            any(value is not None for value in fit_params.values()),
-        )
+        estimator = clone(self.estimator)
+        weighted = any(value is not None for value in fit_params.values())
         all_rows.require_conditions(
             estimator, self.method, labels, weighted=weighted, grouped=groups is not None
         )

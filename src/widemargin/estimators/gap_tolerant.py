@@ -86,11 +86,9 @@ class GapTolerantClassifier(ScoredClassifier):
             points, data, kernel, float(self.C), self._means(progress), tol=float(self.tol)
         )
         self._scorer = gap.scorer
-        self.diameter_, self.width_, self.capacity_ = (
-            2 * gap.ball.radius,
-            gap.widths,
-            gap.capacities,
-        )
+        self.diameter_ = 2 * gap.ball.radius
+        self.width_ = gap.widths
+        self.capacity_ = gap.capacities
         surface = np.flatnonzero(gap.ball.weights)
         self.ball_vectors_, self.ball_weights_ = points[surface], gap.ball.weights[surface]
         self.tol_ = float(self.tol)

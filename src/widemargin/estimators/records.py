@@ -115,10 +115,8 @@ def estimator_from(record: Any, arrays: Arrays, model: Model) -> Any:
     require(
         record["estimator"] in _CLASSES, f"it names the unknown estimator {record['estimator']!r}"
     )
-    estimator, attributes = (
-        _CLASSES[record["estimator"]](**unpacked("parameters")),
-        unpacked("attributes"),
-    )
+    estimator = _CLASSES[record["estimator"]](**unpacked("parameters"))
+    attributes = unpacked("attributes")
     require(all(map(_FITTED_NAME.fullmatch, attributes)), "an attribute has a wrong name")
     vars(estimator).update(attributes)
     if not (state := unpacked("state")):

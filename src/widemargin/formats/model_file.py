@@ -84,10 +84,8 @@ def dossier_from(content: Mapping[str, Any], arrays: Arrays) -> Dossier:
 
 
 def _model(facts: Mapping[str, Any], arrays: Arrays) -> Model:
-    task, classes = (
-        checked(Task, facts["task"], "task"),
-        checked(tuple[str, ...], facts["classes"], "classes"),
-    )
+    task = checked(Task, facts["task"], "task")
+    classes = checked(tuple[str, ...], facts["classes"], "classes")
     count = len(set(classes))
     require(
         count == len(classes) != 1 and bool(count) == (task == "classification"),
@@ -103,10 +101,8 @@ def _model(facts: Mapping[str, Any], arrays: Arrays) -> Model:
             array_in(arrays, "calibration.possible", np.bool_, count),
         )
         require(calibration.possible.sum() > 1, "its probabilities have too few classes")
-    rule, decision = (
-        checked(Rule | None, facts["rule"], "rule"),
-        checked(Decision, facts["decision"], "decision"),
-    )
+    rule = checked(Rule | None, facts["rule"], "rule")
+    decision = checked(Decision, facts["decision"], "decision")
     require(rule is None or rule.positive in range(count), "its rule has no such class")
     require(decision != "probability" or calibration, "it decides by probabilities that it lacks")
     width = inputs.width if scaler is None else len(scaler.columns)

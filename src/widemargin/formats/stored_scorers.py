@@ -45,10 +45,8 @@ def _expansion(kernel: Kernel, arrays: Arrays, outputs: int, width: int) -> Expa
 
 
 def _vote(arrays: Arrays, classes: int, width: int) -> Vote:
-    votes, features = (
-        array_in(arrays, "votes", np.float64, None),
-        array_in(arrays, "features", np.int32, None),
-    )
+    votes = array_in(arrays, "votes", np.float64, None)
+    features = array_in(arrays, "features", np.int32, None)
     starts, nodes = array_in(arrays, "starts", np.int32, len(votes) + 1), len(features)
     sizes = starts[1:].astype(np.int64) - starts[:-1]
     require(starts[0] == 0 and starts[-1] == nodes > 0 and (sizes > 0).all(), "its trees overlap")

@@ -56,12 +56,10 @@ class Reviewer:
 
         margin, shortfall = _margin(solution), self._describe_stop(problem, solution, subject)
         if shortfall is None and not margin > max(solution.violation, 100 * solution.noise):
-            margin, shortfall = (
-                1.0,
-                (
-                    f"nu is too small for {subject}: they overlap so much that the margin is 0 to "
-                    "within tol, and predictions between them mean little. Raise nu, or use SVC."
-                ),
+            margin = 1.0
+            shortfall = (
+                f"nu is too small for {subject}: they overlap so much that the margin is 0 to "
+                "within tol, and predictions between them mean little. Raise nu, or use SVC."
             )
         return Reviewed(solution, margin if margin > 1e-100 else 1.0, shortfall)
 

@@ -97,10 +97,8 @@ class Expansion:
 
     def _calls(self, rows: Matrix) -> Iterator[tuple[slice, _core.Expansion, Points]]:
         """Yield the core's arguments: at once, or in chunks if the rows must change layout."""
-        coefficients, intercepts = (
-            as_points(self.coefficients),
-            contiguous(self.intercepts, np.float64),
-        )
+        coefficients = as_points(self.coefficients)
+        intercepts = contiguous(self.intercepts, np.float64)
         as_they_are = isinstance(rows, np.ndarray) == isinstance(self.vectors, np.ndarray)
         for chunk in [slice(None)] if as_they_are else row_chunks(*rows.shape):
             part = rows if as_they_are else in_layout_of(self.vectors, rows[chunk])

@@ -36,10 +36,8 @@ def coefficients_by_opponent(coefficients: Csr, classes: int) -> tuple[Floats, I
     """
     first, second = (np.repeat(c, np.diff(coefficients.indptr)) for c in class_pairs(classes))
     in_first = coefficients.data < 0
-    table, owners = (
-        np.zeros((classes - 1, coefficients.shape[1])),
-        np.zeros(coefficients.shape[1], np.intp),
-    )
+    table = np.zeros((classes - 1, coefficients.shape[1]))
+    owners = np.zeros(coefficients.shape[1], np.intp)
     table[np.where(in_first, second - 1, first), coefficients.indices] = coefficients.data
     owners[coefficients.indices] = np.where(in_first, first, second)
     return table, owners

@@ -22,10 +22,8 @@ def size_of(scorer: Scorer, learner: LearnerName) -> str:
         case Hyperplane():
             count, part = int(np.count_nonzero(scorer.weights)), "weight"
         case Vote():
-            count, part = (
-                len(scorer.votes),
-                "stump" if len(scorer.features) == len(scorer.votes) else "tree",
-            )
+            count = len(scorer.votes)
+            part = "stump" if len(scorer.features) == len(scorer.votes) else "tree"
         case Tree():
             count, part = len(scorer.biases), "hyperplane"
     return f"{count:,} {part}{'s' * (count != 1)}"

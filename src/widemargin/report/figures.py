@@ -34,10 +34,8 @@ def draw_confusion(
 ) -> None:
     """Draw how many rows of each true class got each answer. Of many, it keeps the worst."""
     names = list(dict.fromkeys([*classes, *(truth for truth, _, _ in confusion)]))
-    place, counts = (
-        {name: k for k, name in enumerate(names)},
-        np.zeros((len(names), len(names)), int),
-    )
+    place = {name: k for k, name in enumerate(names)}
+    counts = np.zeros((len(names), len(names)), int)
     for truth, answer, count in confusion:
         counts[place[truth], place[answer]] = count
     errors = counts.sum(axis=0) + counts.sum(axis=1) - 2 * counts.diagonal()

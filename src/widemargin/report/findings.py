@@ -97,17 +97,13 @@ def study(
             explanation = explain_dossier(dossier, data, request, threads)
         if history and (learnt := np.flatnonzero(seen & (labels >= 0))).size:
             sample = Sample(points[learnt], LabelledRows.unweighted(labels[learnt], model.classes))
-            means, splits = (
-                Means(threads=threads, progress=progress).part(0, 0.5),
-                sample.splits(FOLDS, np.random.default_rng(0)),
-            )
+            means = Means(threads=threads, progress=progress).part(0, 0.5)
+            splits = sample.splits(FOLDS, np.random.default_rng(0))
             learner = LEARNERS[dossier.provenance.learner]
             for held, rival in learner.held_out(sample, history.settings, splits, means):
                 scores[learnt[held]] = rival.class_scores(sample.points[held], threads)
-        margins, answers = (
-            own_margins(scores, labels),
-            np.array(model.classes)[scores.argmax(axis=1)],
-        )
+        margins = own_margins(scores, labels)
+        answers = np.array(model.classes)[scores.argmax(axis=1)]
         doubted = np.argsort(margins, kind="stable")[: (margins < 0).sum()]
     else:
         values = answers = model.predict(data.features, threads)

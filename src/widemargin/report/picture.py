@@ -107,10 +107,8 @@ def _in_own_plane(model: Model, picture: Picture, threads: int) -> Picture:
     features: Indices = np.arange(2)
     if (scaler := model.scaler) is not None:
         offsets = 0 if scaler.offsets is None else scaler.offsets
-        xy, sides, features = (
-            xy * scaler.spreads + offsets,
-            sides * scaler.spreads + offsets,
-            scaler.columns,
-        )
+        xy = xy * scaler.spreads + offsets
+        sides = sides * scaler.spreads + offsets
+        features = scaler.columns
     across, up = feature_names(model.inputs, features)
     return replace(picture, xy=xy, axes=(across, up), field=(sides[:, 0], sides[:, 1], margins))

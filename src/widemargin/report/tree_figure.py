@@ -55,10 +55,8 @@ def draw_tree(ax: Axes, outline: Outline, levels: int = 3) -> None:
     size = min(9.0, 9 * inches[0] / ends, 9 * inches[1] / (1 - deepest))
     for start, end, word in edges:
         ax.plot(*zip(start, end, strict=True), color="#888888", lw=1)
-        middle, plain = (
-            np.average([start, end], 0, [0.45, 0.55]),
-            {"fc": "white", "lw": 0, "pad": 1},
-        )
+        middle = np.average([start, end], 0, [0.45, 0.55])
+        plain = {"fc": "white", "lw": 0, "pad": 1}
         ax.text(
             middle[0],
             middle[1],

@@ -88,10 +88,8 @@ class RestrictedDual:
 
     def add_terms(self, terms: Indices, signed: Floats) -> None:
         """Add a constraint for each term."""
-        self.terms, self._matrix = (
-            np.concatenate([self.terms, terms]),
-            np.vstack([self._matrix, signed]),
-        )
+        self.terms = np.concatenate([self.terms, terms])
+        self._matrix = np.vstack([self._matrix, signed])
         self._constrain(signed, 1.0)
 
     def drop_idle_terms(self) -> None:

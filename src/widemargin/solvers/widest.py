@@ -35,10 +35,8 @@ def widest_separator(points: Dense, distances: Floats) -> tuple[Floats, float]:
         nearest = [centred[above] - centred[below[0]], centred[above[0]] - centred[below[1:]]]
         tight = differences[differences @ normal < 1 + 1e-6]
         differences = np.vstack([tight, *(part / scale for part in nearest)])
-        before, normal = (
-            np.linalg.norm(normal),
-            least_distance(differences, np.ones(len(differences))),
-        )
+        before = np.linalg.norm(normal)
+        normal = least_distance(differences, np.ones(len(differences)))
         outputs = centred @ normal / scale
         low, high = outputs[sides[1]].max(), outputs[sides[0]].min()
         if high - low > 1 - 1e-9 or np.linalg.norm(normal) <= before:

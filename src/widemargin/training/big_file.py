@@ -61,10 +61,8 @@ def prepare_sample(
     schema, sealed = prepared.inputs, prepared.data.lines[prepared.sealed]
     assert isinstance(schema, Schema)
     assert schema.target is not None
-    target, place = (
-        Target(prepared.classes, schema.target.unit),
-        schema.columns.index(schema.target),
-    )
+    target = Target(prepared.classes, schema.target.unit)
+    place = schema.columns.index(schema.target)
 
     def rest(progress: Progress | None) -> Iterator[Dataset]:
         seen = unlabelled = 0

@@ -111,10 +111,8 @@ def _learn_quantity(
                 unsealed.size.rows, route.most_rows, replace=False
             )
         )
-    targets, groups = (
-        unsealed.answers[rows],
-        None if unsealed.groups is None else unsealed.groups[rows],
-    )
+    targets = unsealed.answers[rows]
+    groups = None if unsealed.groups is None else unsealed.groups[rows]
     trained, tuning = fit_regressor(unsealed.points[rows], targets, groups, time_limit, means)
     return Learnt("svm", trained, tuning, len(targets), [route.remark])
 

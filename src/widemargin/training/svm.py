@@ -96,10 +96,8 @@ def fit_regressor(
     standard, data = (targets - centre) / spread, LabelledRows.unweighted(0 * rows, ["all"])
     bench = Bench(Family(Kernel("rbf")), points, data, _options(means))
     rng = np.random.default_rng([means.seed, 1])
-    grid, splits = (
-        make_grid(bench.family, bench.points),
-        stratified_splits(data, FOLDS, rng, groups),
-    )
+    grid = make_grid(bench.family, bench.points)
+    splits = stratified_splits(data, FOLDS, rng, groups)
 
     def search(epsilon: float, start: Setting | None, progress: Progress | None) -> Tuned:
         criterion = TubeFolds(splits, standard, epsilon)

@@ -12,12 +12,10 @@ from onnx import GraphProto, NodeProto, TensorProto, ValueInfoProto, helper, num
 Value = NewType("Value", str)
 
 ROWS = "rows"
-DOUBLE, INT64, BOOL, STRING = (
-    TensorProto.DOUBLE,
-    TensorProto.INT64,
-    TensorProto.BOOL,
-    TensorProto.STRING,
-)
+DOUBLE = TensorProto.DOUBLE
+INT64 = TensorProto.INT64
+BOOL = TensorProto.BOOL
+STRING = TensorProto.STRING
 
 
 class Graph:
