@@ -33,9 +33,9 @@ def seconds_with(workload: Workload, threads: int, isa: str) -> tuple[float, flo
 
 
 def hardware(workloads: dict[str, Workload]) -> None:
-    """Two threads against one, and AVX2 against the best instruction set."""
+    """Two threads against one, and the best instruction set against the next."""
     best, supported = cpu_info()
-    slower = "avx2" if "avx2" in supported else "baseline"
+    slower = supported[max(supported.index(best) - 1, 0)]
     print(
         f"| Workload | Fit on two threads | Predict on two | Fit with {slower} | Predict with "
         f"{slower} |"
