@@ -13,8 +13,10 @@ import pytest
 import scipy.sparse as sp
 from distributed import LocalCluster
 from numpy.testing import assert_allclose
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
 
-from widemargin import Certified, LowRankSVC, WidemarginError, WidemarginWarning, certify
+from widemargin import SVC, Certified, LowRankSVC, WidemarginError, WidemarginWarning, certify
 from widemargin.cluster.connection import on_cluster
 from widemargin.cluster.crew import map_shared
 
@@ -81,6 +83,28 @@ def test_a_goal_is_met_on_the_seal():
 
     assert model.certificate_.quantity == "miss rate"
     assert model.predict(ROWS)[y > 0].mean().compute() > 0.9
+
+
+def frames():
+    local = pd.DataFrame(X, columns=list("abcd"))
+    whole = dd.from_pandas(local.assign(y=y), npartitions=2)
+    return local, whole[list(local)], whole["y"]
+
+
+@pytest.mark.parametrize("estimator", [SVC(), make_pipeline(StandardScaler(), small())])
+def test_a_gathered_frame_keeps_its_column_names(estimator):
+    local, rows, labels = frames()
+    model = Certified(estimator).fit(rows, labels)
+    assert model.feature_names_in_.tolist() == list(local)
+    with pytest.raises(ValueError, match="same order"):
+        model.predict(local[list("dcba")])
+
+
+@pytest.mark.parametrize("estimator", [SVC(), small()])
+def test_a_certified_model_is_scored_by_partition(estimator):
+    local, rows, labels = frames()
+    model = Certified(estimator).fit(rows, labels)
+    assert model.score(rows, labels) == pytest.approx(np.mean(model.predict(local) == y))
 
 
 def test_what_cannot_be_certified_by_partition_is_refused():

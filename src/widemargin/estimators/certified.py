@@ -207,7 +207,7 @@ class Certified(MetaEstimatorMixin, TransparentWrapper):  # type: ignore[misc]
         self, X: Any, y: ArrayLike, request: Request, seed: int, fit_params: dict[str, Any]
     ) -> tuple[Certificate, NDArray[Any]]:
         """Return the certificate, and the labels of the sealed rows."""
-        from widemargin.estimators.partitioned_seal import seal_partitions
+        from widemargin.estimators.partitioned_seal import name_the_columns, seal_partitions
 
         require_classifier(self.estimator)
         is_frozen = isinstance(self.estimator, FrozenEstimator)
@@ -220,6 +220,7 @@ class Certified(MetaEstimatorMixin, TransparentWrapper):  # type: ignore[misc]
         rows, labels = read_rows(self.estimator, sealed.X, sealed.labels)
         self.estimator_, self.sealed_rows_ = clone(self.estimator), sealed.rows
         self.estimator_.fit(sealed.work.pop("X"), sealed.work.pop("y"), **sealed.work)
+        name_the_columns(self.estimator_, X)
         self._known_rows = hashes_of(rows)
         certificate = self._open_seal(rows, labels, sealed.repeated, request, seed, grouped=False)
         return certificate, labels
@@ -330,6 +331,15 @@ class Certified(MetaEstimatorMixin, TransparentWrapper):  # type: ignore[misc]
             return lazy
         return np.asarray(self.classes_)[self._rule.classes(class_scores(inner, self._rows(X)))]
 
+    def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """Return the share of the rows, by weight, whose class is predicted."""
+        if not is_partitioned(X):
+            return float(super().score(X, y, sample_weight))
+        from widemargin.estimators.partitioned import accuracy
+
+        self._inner()
+        return accuracy(copy(self), X, y, sample_weight)
+
     def accepts(self, X: Any) -> Mask:
         """Return whether each row's prediction is among those that `max_accepted_error` covers."""
         return self._rule_for("abstention", "max_accepted_error").accepted(
@@ -345,7 +355,9 @@ class Certified(MetaEstimatorMixin, TransparentWrapper):  # type: ignore[misc]
     def _rule_for(self, kind: str, parameter: str) -> Rule:
         self._inner()
         if self._rule is None or self._rule.kind != kind:
-            raise ParameterError(f"This needs a fit with {parameter} set.")
+            has_own = kind == "abstention" and hasattr(self.estimator_, "accepts")
+            hint = " For the estimator's own, which is not certified, call estimator_.accepts."
+            raise ParameterError(f"This needs a fit with {parameter} set.{hint * has_own}")
         return self._rule
 
     def _template(self) -> Any:

@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from sklearn.pipeline import Pipeline
 
 from widemargin.certificates.seal import seal_size
 from widemargin.cluster.connection import is_partitioned
 from widemargin.data.arrays import Indices
 from widemargin.data.row_hashes import Hashes
 from widemargin.errors import CannotCertifyError, InputError
-from widemargin.estimators.any_classifier import hashes_of, take
+from widemargin.estimators.any_classifier import hashes_of, steps_of, take
 from widemargin.estimators.partitioned import Partitions, collection_like, joined
 
 
@@ -59,6 +60,15 @@ def seal_partitions(X: Any, y: Any, fit_params: dict[str, Any], seed: int) -> Se
         np.concatenate(repeated),
         fit_params | collections,
     )
+
+
+def name_the_columns(estimator: Any, X: Any) -> None:
+    """scikit-learn gathers a Dask frame without its names, and would take columns in any order."""
+    while isinstance(estimator, Pipeline):
+        estimator = steps_of(estimator)[0]
+    names, state = list(getattr(X, "columns", ())), vars(estimator)
+    if state.get("n_features_in_") == len(names) and all(isinstance(name, str) for name in names):
+        state.setdefault("feature_names_in_", np.array(names, object))
 
 
 def _is_by_row(value: Any) -> bool:
