@@ -5,6 +5,10 @@ import json
 import numpy as np
 import pytest
 from scipy.stats import beta
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+
+from widemargin import SVC, save
 
 from samples import blobs, write_table
 
@@ -41,6 +45,14 @@ def test_certify_gives_the_binomial_bound_of_the_predictions(run, fresh):
 def test_certifying_on_the_training_file_warns(run, fresh):
     assert "700 of the 1,000 rows offered as fresh" in run("certify", "t.wm", "t.csv", "--json").err
     assert "Beware" in run("certify", "t.wm", "t.csv").out
+
+
+def test_a_saved_pipeline_knows_its_support_vectors_again(run):
+    table = write_table("t.csv", *blobs(rows=300))
+    model = make_pipeline(StandardScaler(), SVC()).fit(table.drop(columns="kind"), table["kind"])
+    save(model, "p.wm")
+    warning = f"{len(model[-1].support_)} of the 300 rows offered as fresh"
+    assert warning in run("certify", "p.wm", "t.csv").err
 
 
 @pytest.mark.parametrize("command", [("train", "t.csv"), ("certify", "t.wm", "fresh.csv")])

@@ -13,12 +13,14 @@ from widemargin.certificates.holdout import certify_holdout
 from widemargin.certificates.observed import Observed, require_known_label
 from widemargin.certificates.request import Request
 from widemargin.certificates.seal import one_of_each
+from widemargin.data.arrays import Mask
 from widemargin.data.dataset import Dataset
 from widemargin.data.fingerprint import fingerprint
 from widemargin.data.row_hashes import hash_rows
 from widemargin.data.schema import Inputs
 from widemargin.data.words import spelling_of
 from widemargin.errors import CannotCertifyError
+from widemargin.models.model import Model, kept_points
 from widemargin.tables.target import spelt_as_classes
 
 
@@ -72,7 +74,7 @@ def measure_fresh(
     if rows.groups is not None:
         rows = rows.take(one_of_each(rows.groups, seed=0))
     hashes, offered = hash_rows(rows.features), len(rows)
-    doubts = assumptions.reused_rows(np.isin(hashes, model.known_rows))
+    doubts = assumptions.reused_rows(np.isin(hashes, model.known_rows) | _is_kept(model, rows))
     doubts += assumptions.repeated_rows(hashes) if rows.groups is None else []
 
     rule = (
@@ -95,3 +97,11 @@ def measure_fresh(
     return replace(
         dossier, certificate=replace(certificate, assumptions=fresh, cautions=tuple(doubts))
     )
+
+
+def _is_kept(model: Model, rows: Dataset) -> Mask:
+    """A pipeline saved from Python knows its rows only as its kernel terms, which are scaled."""
+    kept = kept_points(model.scorer)
+    if len(model.known_rows) or model.scaler is None or kept is None:
+        return np.zeros(len(rows), bool)
+    return np.isin(hash_rows(model.points(rows.features)), hash_rows(kept))
