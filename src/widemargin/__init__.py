@@ -5,7 +5,9 @@ from typing import TYPE_CHECKING
 
 from widemargin.errors import (
     CannotCertifyError,
+    InputError,
     NotSeparableError,
+    ParameterError,
     WidemarginError,
     WidemarginWarning,
 )
@@ -62,6 +64,7 @@ __all__ = [
     "GapTolerantClassifier",
     "GaussianProcessClassifier",
     "ImportanceDisplay",
+    "InputError",
     "KernelPerceptron",
     "LPMachine",
     "LinearSVC",
@@ -73,6 +76,7 @@ __all__ = [
     "NuSVC",
     "NuSVR",
     "OneClassSVM",
+    "ParameterError",
     "PerceptronTree",
     "SRMClassifier",
     "SRMDisplay",

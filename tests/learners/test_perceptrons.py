@@ -178,3 +178,11 @@ def test_the_kernel_cannot_change_between_batches(change):
 
     with pytest.raises(wm.WidemarginError, match="has changed"):
         model.set_params(**change).partial_fit(*blobs())
+
+
+@pytest.mark.parametrize("average", [True, False])
+def test_the_primal_form_shows_the_weights_that_it_predicts_with(average):
+    X, y = blobs(3, 200)
+    model = wm.KernelPerceptron(kernel="linear", average=average).fit(X, y)
+    assert_allclose(X @ model.coef_.T + model.intercept_, model.decision_function(X), atol=1e-9)
+    assert not hasattr(wm.KernelPerceptron().fit(X, y), "coef_")

@@ -54,7 +54,7 @@ class BayesPointMachine(ScoredClassifier):
 
     Examples
     --------
-    >>> model = BayesPointMachine(softness=0, random_state=0).fit([[0], [1], [2]], ["a", "b", "a"])
+    >>> model = BayesPointMachine(softness=0).fit([[0], [1], [2]], ["a", "b", "a"])
     >>> model.predict([[0], [1], [2]]).tolist()
     ['a', 'b', 'a']
     """
@@ -80,7 +80,7 @@ class BayesPointMachine(ScoredClassifier):
         fit_intercept: bool = True,
         max_iter: int = 1000,
         class_weight: dict[Any, float] | str | None = None,
-        random_state: int | np.random.RandomState | None = None,
+        random_state: int | np.random.RandomState | None = 0,
         verbose: bool | int = False,
         n_jobs: int | None = None,
     ) -> None:

@@ -50,7 +50,7 @@ class AdaBoost(ScoredClassifier):
         Multiplies each vote. A smaller one resists noisy labels, and needs more rounds.
     verbose, n_jobs
         As for `SVC`.
-    random_state : int or RandomState, optional
+    random_state : int, RandomState or None, default=0
         Seeds an `estimator` that has a seed. The built-in trees need none.
 
     Attributes
@@ -80,7 +80,7 @@ class AdaBoost(ScoredClassifier):
         n_estimators: int = 200,
         max_depth: int | str = "auto",
         learning_rate: float = 1.0,
-        random_state: int | np.random.RandomState | None = None,
+        random_state: int | np.random.RandomState | None = 0,
         verbose: bool | int = False,
         n_jobs: int | None = None,
     ) -> None:
@@ -155,7 +155,7 @@ class DOOM(ScoredClassifier):
 
     Examples
     --------
-    >>> model = DOOM(theta=0.2, random_state=0).fit([[0], [1], [2], [3], [4]], [0, 0, 1, 0, 1])
+    >>> model = DOOM(theta=0.2).fit([[0], [1], [2], [3], [4]], [0, 0, 1, 0, 1])
     >>> model.cost_ <= model.adaboost_cost_
     True
     """
@@ -180,7 +180,7 @@ class DOOM(ScoredClassifier):
         n_folds: int = 4,
         n_restarts: int = 2,
         max_iter: int = 300,
-        random_state: int | np.random.RandomState | None = None,
+        random_state: int | np.random.RandomState | None = 0,
         verbose: bool | int = False,
         n_jobs: int | None = None,
     ) -> None:

@@ -65,6 +65,8 @@ class KernelPerceptron(ScoredClassifier):
         The passes of the last call, and whether its last one had no mistake.
     t_ : int
         How many times a row was shown to it, with the skipped passes.
+    coef_, intercept_ : arrays of shape (n_outputs, n_features) and (n_outputs,)
+        In the primal form: the weights that it predicts with.
     last_coef_, mean_coef_ : arrays of shape (n_outputs, n_terms + 1)
         The last and the mean weights, for each feature or kept row, and then the intercept.
 
@@ -101,7 +103,7 @@ class KernelPerceptron(ScoredClassifier):
         fit_intercept: bool = True,
         max_iter: int = 10,
         shuffle: bool = True,
-        random_state: int | np.random.RandomState | None = None,
+        random_state: int | np.random.RandomState | None = 0,
         verbose: bool | int = False,
         n_jobs: int | None = None,
     ) -> None:
@@ -130,6 +132,21 @@ class KernelPerceptron(ScoredClassifier):
                 learnt=["it learnt by partial_fit, from rows that are not known"]
             )
         return self
+
+    @property
+    def coef_(self) -> Floats:
+        """The weights of the primal form."""
+        return self._hyperplane().weights.copy()
+
+    @property
+    def intercept_(self) -> Floats:
+        """The intercepts of the primal form."""
+        return self._hyperplane().intercepts.copy()
+
+    def _hyperplane(self) -> Hyperplane:
+        if not isinstance(scorer := getattr(self, "_scorer", None), Hyperplane):
+            raise AttributeError("coef_ and intercept_ need a fit in the primal form")
+        return scorer
 
     def _settle_classes(self, classes: ArrayLike | None, is_first: bool) -> None:
         given = None if classes is None else read_labels(self, classes, np.size(classes))[0]

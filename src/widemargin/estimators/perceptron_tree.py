@@ -65,7 +65,7 @@ class PerceptronTree(ScoredClassifier):
     Examples
     --------
     >>> X, y = [[0, 1], [2, 3], [1, 0], [3, 2]], ["above", "above", "below", "below"]
-    >>> print(PerceptronTree(random_state=0).fit(X, y).export_text(["x", "y"]))
+    >>> print(PerceptronTree().fit(X, y).export_text(["x", "y"]))
     if x - y > 0:
         below (2 of 2)
     else:
@@ -95,7 +95,7 @@ class PerceptronTree(ScoredClassifier):
         n_jumps: int = 5,
         max_depth: int | None = None,
         class_weight: dict[Any, float] | str | None = None,
-        random_state: int | np.random.RandomState | None = None,
+        random_state: int | np.random.RandomState | None = 0,
         verbose: bool | int = False,
         n_jobs: int | None = None,
     ) -> None:
