@@ -289,3 +289,10 @@ def test_infinity_in_parquet_can_be_called_a_gap(run):
 
     assert "--missing" in run("train", "t.parquet").err
     assert run("train", "t.parquet", "--missing", "inf").status == 0
+
+
+def test_explain_says_why_a_tuned_perceptron_has_no_compression_bound(run):
+    write_table("t.csv", *blobs(rows=200))
+    run("train", "t.csv", "--learner", "perceptron")
+    bounds = {bound["id"]: bound for bound in run.json("explain", "t.wm", "t.csv")["bounds"]}
+    assert "learnt from the training rows" in bounds["compress.binomial"]["reason"]

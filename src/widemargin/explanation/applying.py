@@ -64,6 +64,8 @@ def explain_model(
 
     @cache
     def kept_rows() -> tuple[int, float] | str:
+        if provenance.learner == "perceptron" and voids:
+            return ", and ".join(voids)
         if scorer is None or not provenance.penalties or not scorer.kernel.is_inner_product:
             return "it needs a perceptron, or a hinge-loss SVM with a definite kernel and a fixed C"
         try:  # where the bound is void anyway, a rough count saves solving again

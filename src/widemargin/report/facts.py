@@ -83,7 +83,8 @@ def fact_lines(dossier: Dossier, *, whole: bool = False) -> list[tuple[str, str]
     is_counted = not isinstance(model.scorer, Expansion) or facts["support_vectors"] is not None
     lines.append(("Model", ", ".join([" ".join(name), *settings, *[facts["size"]] * is_counted])))
     if history is not None:
-        lines.append(("Tuning", f"{facts['settings_tried']} settings cross-validated"))
+        tried = facts["settings_tried"]
+        lines.append(("Tuning", f"{tried} setting{'s' * (tried != 1)} cross-validated"))
         lines += [("Note", history.remark)] * bool(history.remark)
     return lines
 

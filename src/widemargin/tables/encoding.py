@@ -102,7 +102,7 @@ def require_clean(cells: Cells, kind: Kind, reading: Reading, *, training: bool 
         noun = "a date" if kind == "date" else "a usable number"
         raise cells.error(
             row,
-            f"{cell[:40]!r} is not {noun}, as the column's other values are",
+            f"{cell[:40]!r} is not {noun}, unlike the column's other values",
             f"Mend the cell, or use {', or '.join(flags)}",
         )
 

@@ -115,8 +115,8 @@ def _perceptron(sample: Sample, settings: Settings, means: Means) -> Trained:
 def _gap_tolerant(sample: Sample, settings: Settings, means: Means) -> Trained:
     gap = fit_gap(sample.points, sample.data, _rbf(settings), settings["C"], means)
     remark = (
-        f"The ball's diameter is {2 * gap.ball.radius:.3g}, the narrowest slab's width "
-        f"{gap.widths.min():.3g}, and so the capacity {gap.capacities.max():,}."
+        f"The ball's diameter is {2 * gap.ball.radius:.3g} and the narrowest slab's width is "
+        f"{gap.widths.min():.3g}, so the capacity is {gap.capacities.max():,}."
     )
     return Trained(gap.scorer, "vote", gap.shortfalls, remark)
 
