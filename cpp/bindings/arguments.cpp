@@ -11,9 +11,16 @@ namespace {
 bool has_sound_columns(const Points& points) {
   const Indices columns(points.columns, points.start(points.count));
   const auto width = static_cast<std::uint32_t>(points.features);
-  std::size_t strays = 0, drops = 0;
-  for (const Index column : columns) strays += static_cast<std::uint32_t>(column) >= width;
-  for (std::size_t k = 1; k < columns.size(); ++k) drops += columns[k] <= columns[k - 1];
+  std::uint32_t strays = 0;
+  for (const Index column : columns) strays |= static_cast<std::uint32_t>(column) >= width;
+  std::size_t drops = 0;
+  constexpr std::size_t kBlock = 1 << 16;  // a narrow count fills the vectors better
+  for (std::size_t begin = 1; begin < columns.size(); begin += kBlock) {
+    const std::size_t end = std::min(columns.size(), begin + kBlock);
+    std::uint32_t own = 0;
+    for (std::size_t k = begin; k < end; ++k) own += columns[k] <= columns[k - 1];
+    drops += own;
+  }
   for (std::size_t row = 1; row < points.count; ++row) {
     const std::size_t first = points.start(row);
     if (first > 0 && points.length(row) > 0) drops -= columns[first] <= columns[first - 1];

@@ -6,6 +6,8 @@
 #include <numbers>
 #include <utility>
 
+#include "simd/dispatch.h"
+
 namespace widemargin {
 namespace {
 
@@ -53,6 +55,17 @@ bool are_all_within(const Points& points, bool absolute, double largest_norm) {
   return true;
 }
 
+// The same answer, which the largest value and the longest row usually give at a glance.
+bool are_sparse_rows_within(const Points& points, bool absolute, double largest_norm) {
+  std::size_t longest = 0;
+  for (std::size_t i = 0; i < points.count; ++i) longest = std::max(longest, points.length(i));
+  const double largest = points.with_row(0, [&]<class T>(const T* all) -> double {
+    return ops_for<T>().largest_size(all, points.start(points.count));
+  });
+  const double most = longest * (absolute ? largest : largest * largest);
+  return 2 * most < largest_norm || are_all_within(points, absolute, largest_norm);
+}
+
 // The one value that short sparse rows hold, or 0.
 double only_value_of(const Points& points) {
   if (!points.sparse() || points.count == 0 || points.start(points.count) == 0) return 0;
@@ -96,7 +109,7 @@ void plan_distance_kernel(Recipe<T>& recipe, const Kernel& kernel, const Points&
   } else {
     // Differences of the caller's own numbers are exact however far they lie from the origin.
     if (points.sparse()) {
-      from_norms = are_all_within(points, absolute, kTameSparseNorm / gain);
+      from_norms = are_sparse_rows_within(points, absolute, kTameSparseNorm / gain);
     } else if (purpose == Purpose::kTraining && !absolute && points.features >= kWideInDoubles) {
       from_norms = are_all_within(points, absolute, kTameDenseNorm / gain);
     }

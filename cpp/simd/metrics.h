@@ -90,7 +90,14 @@ void lone_sums(const Row<T>* rows, int count, const PanelView<T>& panel, T* sums
       }
     };
     std::ptrdiff_t feature = 0;
-    for (; feature + kWidth<T> <= panel.depth; feature += kWidth<T>) add_square(feature, 0);
+    // The next rows usually follow these in memory, and are fetched in one stream meanwhile.
+    const bool fetches = panel.depth >= kFeaturesWorthFetching && first + 2 * kWidth<T> <= count;
+    const T* const ahead = fetches ? rows[first + kWidth<T>].values : nullptr;
+    for (; feature + kWidth<T> <= panel.depth; feature += kWidth<T>) {
+      for (int k = 0; fetches && k < kWidth<T> * kWidth<T>; k += 64 / sizeof(T))
+        __builtin_prefetch(ahead + feature * kWidth<T> + k);
+      add_square(feature, 0);
+    }
     if (feature < panel.depth)
       add_square(panel.depth - kWidth<T>, feature + kWidth<T> - panel.depth);
     for (int r = 0; r < kWidth<T> && first + r < count; ++r) {

@@ -78,15 +78,23 @@ def canonical_csr(matrix: Any) -> Sparse:
     """Return any SciPy sparse matrix in the form of `Matrix`, leaving the original untouched."""
     source = matrix.tocsr()
     values = source.data.astype(np.float64, copy=False)
-    result = Csr(values, source.indices, source.indptr, source.shape).sparse()
     try:
-        result.check_format()
+        result = Csr(values, source.indices, source.indptr, source.shape).sparse()
+        if not _is_well_indexed(result):
+            result.check_format()
     except ValueError as error:
         raise InputError(f"The sparse matrix is malformed: {error}.") from None
     if not result.has_canonical_format:
         result = result.copy()
         result.sum_duplicates()
     return result
+
+
+def _is_well_indexed(matrix: Sparse) -> bool:
+    """SciPy's check names the fault, but takes longer than predicting a row."""
+    columns = matrix.indices.view(f"u{matrix.indices.itemsize}")  # so negative ones are huge
+    falls = np.count_nonzero(matrix.indptr[1:] < matrix.indptr[:-1])
+    return not falls and int(columns.max(initial=0)) < min(matrix.shape[1], 2**31)
 
 
 def stored_values(matrix: Matrix) -> Dense:
